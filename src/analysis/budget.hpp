@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "regraft/model.hpp"
+
+namespace regraft::analysis {
+
+/// Keeps folding from making a model much larger: over a whole run, its constants may grow by an eighth plus 512 KiB.
+class SizeBudget {
+ public:
+  explicit SizeBudget(const Model& model);
+
+  /// Whether `added` bytes of new constants may be stored, given that the nodes `removed` go, and with them the
+  /// constants that only they need. The values `kept` gain a reader, so they stay.
+  bool allows(const Model& model, std::int64_t added, std::span<const NodeId> removed,
+              std::span<const ValueId> kept = {}) const;
+
+ private:
+  std::int64_t limit_;
+};
+
+}  // namespace regraft::analysis

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "program/program.hpp"
+
+namespace regraft::program {
+
+/// Whether the bytes begin as a portable plugin does.
+bool is_plugin(std::string_view bytes);
+std::string encode_plugin(const Program& program);
+/// Throws Error, naming `file`, unless the bytes are a whole plugin whose program the engine can safely run.
+Program decode_plugin(std::string_view bytes, std::string_view file);
+
+}  // namespace regraft::program

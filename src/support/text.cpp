@@ -1,0 +1,92 @@
+#include "support/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+namespace regraft {
+namespace {
+
+bool starts_code_point(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
+
+std::uint32_t code_points(std::string_view text) { return std::ranges::count_if(text, starts_code_point); }
+
+/// Levenshtein's distance, ignoring case.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = diagonal + (lower(letter) == lower(b[j - 1]) ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string join(const std::vector<Diagnostic>& diagnostics) {
+  std::string text;
+  for (const Diagnostic& diagnostic : diagnostics) text += (text.empty() ? "" : "\n") + to_string(diagnostic);
+  return text;
+}
+
+}  // namespace
+
+Error::Error(std::vector<Diagnostic> diagnostics)
+    : std::runtime_error(join(diagnostics)), diagnostics_(std::move(diagnostics)) {}
+
+Diagnostic diagnose(Severity severity, std::string_view file, std::string_view text, std::size_t begin, std::size_t end,
+                    std::string message, std::string hint) {
+  begin = std::min(begin, text.size());
+  const std::string_view before = text.substr(0, begin);
+  const std::size_t line_begin = before.rfind('\n') + 1;
+  const std::size_t line_end = std::min(text.find_first_of("\r\n", begin), text.size());
+  return {.severity = severity,
+          .file = std::string(file),
+          .line = static_cast<std::uint32_t>(std::ranges::count(before, '\n') + 1),
+          .column = code_points(before.substr(line_begin)) + 1,
+          .length = code_points(text.substr(begin, std::clamp(end, begin, line_end) - begin)),
+          .message = std::move(message),
+          .hint = std::move(hint),
+          .source_line = std::string(text.substr(line_begin, line_end - line_begin))};
+}
+
+std::string to_string(const Diagnostic& diagnostic) {
+  constexpr std::size_t kLongestLineShown = 400;
+  static constexpr std::string_view kSeverities[] = {"error", "warning", "note"};
+  const auto& [severity, file, line, column, length, message, hint, source_line] = diagnostic;
+  const std::string head =
+      fmt::format("{}:{}:{}: {}: {}", file, line, column, kSeverities[static_cast<int>(severity)], message);
+  if (source_line.empty() || source_line.size() > kLongestLineShown) return hint.empty() ? head : head + "; " + hint;
+
+  std::string indent;  // Tabs are kept, so that the underline falls in place at any tab width.
+  for (const char byte : source_line) {
+    if (starts_code_point(byte) && indent.size() + 1 < column) indent += byte == '\t' ? '\t' : ' ';
+  }
+  return fmt::format("{}\n  {} | {}\n  {:{}} | {}{:~<{}}{}{}", head, line, source_line, "",
+                     fmt::formatted_size("{}", line), indent, "^", length, hint.empty() ? "" : " ", hint);
+}
+
+std::string suggestion(std::string_view word, std::span<const std::string_view> candidates) {
+  constexpr std::size_t kLongestWord = 100;
+  if (word.size() > kLongestWord) return {};
+  std::string_view nearest;
+  std::size_t least = std::max<std::size_t>(2, word.size() / 3) + 1;
+  for (const std::string_view candidate : candidates) {
+    const bool abbreviates = word.size() >= 4 && candidate.starts_with(word);
+    const std::size_t distance = std::min(edit_distance(word, candidate), abbreviates ? 2 : SIZE_MAX);
+    if (distance < least && distance < word.size()) {
+      least = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest.empty() ? "" : fmt::format("did you mean '{}'?", nearest);
+}
+
+}  // namespace regraft

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "regraft/error.hpp"
+
+namespace regraft {
+
+/// A diagnostic about the bytes [begin, end) of a UTF-8 text.
+Diagnostic diagnose(Severity severity, std::string_view file, std::string_view text, std::size_t begin, std::size_t end,
+                    std::string message, std::string hint = {});
+
+/// "did you mean 'strides'?" for the candidate nearest to `word`, or empty if none is near.
+std::string suggestion(std::string_view word, std::span<const std::string_view> candidates);
+
+}  // namespace regraft

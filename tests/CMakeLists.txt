@@ -1,0 +1,9 @@
+find_package(doctest REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(regraft_tests ${sources})
+target_include_directories(regraft_tests PRIVATE unit)
+target_compile_options(regraft_tests PRIVATE -O0) # The library does the work; this halves the build.
+target_compile_definitions(regraft_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+set_source_files_properties(unit/main.cpp PROPERTIES COMPILE_DEFINITIONS REGRAFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(regraft_tests PRIVATE regraft regraft_internal doctest::doctest)
