@@ -1,0 +1,18 @@
+find_package(ONNX REQUIRED)
+
+# What the two targets that use libonnx need. libregraft itself is not one of them.
+add_library(regraft_libonnx INTERFACE)
+target_link_libraries(regraft_libonnx INTERFACE regraft_internal ONNX::onnx protobuf::libprotobuf)
+target_link_options(regraft_libonnx INTERFACE LINKER:--as-needed)
+
+add_executable(regraft_schemas generate/schemas.cpp)
+set_target_properties(regraft_schemas PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(regraft_schemas PRIVATE -O0)
+target_link_libraries(regraft_schemas PRIVATE regraft_libonnx)
+
+set(table ${REGRAFT_GENERATED}/onnx/schema_table.inc)
+file(MAKE_DIRECTORY ${REGRAFT_GENERATED}/onnx)
+add_custom_command(OUTPUT ${table} COMMAND regraft_schemas ${table} DEPENDS regraft_schemas)
+add_custom_target(schema_table DEPENDS ${table})
+add_dependencies(generated schema_table)
+add_dependencies(regraft schema_table)
