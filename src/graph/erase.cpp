@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/require.hpp"
 #include "regraft/model.hpp"
 #include "support/fail.hpp"
 
@@ -47,7 +48,7 @@ void Model::clear_graph(GraphId id, std::vector<ValueId>& released) {
 }
 
 void Model::erase(NodeId node) {
-  if (!is_live(node)) fail("cannot erase {}: it is not in the graph", describe(*this, node));
+  require_live(*this, node, "erase");
   for (const ValueId output : outputs(node)) {
     if (!output || !is_read(output)) continue;
     fail("cannot erase {}: '{}' is {}", describe(*this, node), name(output),
@@ -70,7 +71,7 @@ void Model::erase_unused(ValueId value, const std::function<void(ValueId)>& lost
     return true;
   };
   std::vector<ValueId> released = std::move(scratch_);
-  if (is_live(value)) erase_if_unused(value, released);
+  if (value && is_live(value)) erase_if_unused(value, released);
   while (!released.empty()) {
     const ValueId input = released.back();
     released.pop_back();
