@@ -1,6 +1,7 @@
 #include "regraft/tensor.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -8,9 +9,28 @@
 
 #include "graph/element.hpp"
 #include "support/fail.hpp"
+#include "support/file.hpp"
 
 namespace regraft {
 namespace {
+
+/// Rules may rewrite every weight of a model that is larger than the machine's memory, so past a budget large
+/// tensors go where the system can write them out.
+std::shared_ptr<std::byte[]> allocate_elements(std::size_t size) {
+  constexpr std::size_t kLarge = std::size_t{256} << 10;
+  constexpr std::size_t kBudget = std::size_t{128} << 20;
+  static std::atomic<std::size_t> on_heap = 0;
+  if (size < kLarge) return std::shared_ptr<std::byte[]>(new std::byte[size]);
+  if (on_heap + size > kBudget) {
+    if (std::shared_ptr<std::byte[]> memory = allocate_on_disk(size)) return memory;
+  }
+  auto* const memory = new std::byte[size];
+  on_heap += size;
+  return {memory, [size](const std::byte* elements) {
+            delete[] elements;
+            on_heap -= size;
+          }};
+}
 
 template <class Element>
 std::optional<Element> convert(std::int64_t number);
@@ -89,7 +109,7 @@ std::optional<std::int64_t> byte_count(DType dtype, std::span<const std::int64_t
 Tensor Tensor::allocate(DType dtype, Shape shape, std::span<std::byte>& bytes) {
   const std::optional<std::int64_t> size = byte_count(dtype, shape);
   if (!size) fail("a tensor's shape has a negative dimension or too many elements");
-  const std::shared_ptr<std::byte[]> memory(new std::byte[*size]);
+  const std::shared_ptr<std::byte[]> memory = allocate_elements(*size);
   bytes = {memory.get(), static_cast<std::size_t>(*size)};
   return Tensor({.dtype = dtype, .shape = std::move(shape), .bytes = bytes, .owner = memory});
 }

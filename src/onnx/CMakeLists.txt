@@ -16,3 +16,10 @@ add_custom_command(OUTPUT ${table} COMMAND regraft_schemas ${table} DEPENDS regr
 add_custom_target(schema_table DEPENDS ${table})
 add_dependencies(generated schema_table)
 add_dependencies(regraft schema_table)
+
+# libregraft opens this on first use, from its own folder. Install the two together.
+add_library(regraft_onnx MODULE module/module.cpp module/print.cpp)
+set_target_properties(regraft_onnx PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_compile_options(regraft_onnx PRIVATE -O1)
+target_link_libraries(regraft_onnx PRIVATE regraft_libonnx)
+add_dependencies(regraft regraft_onnx)

@@ -48,7 +48,14 @@ enum : std::uint32_t {
   kDomain = 7,
   kOverload = 8,
   kMetadata = 9,
+  kDeviceConfiguration = 10,
 };
+}
+namespace device_configuration {
+enum : std::uint32_t { kSharding = 2 };
+}
+namespace sharding {
+enum : std::uint32_t { kTensorName = 1 };
 }
 namespace attribute {
 enum : std::uint32_t {
@@ -87,7 +94,8 @@ enum : std::uint32_t {
   kExternalData = 13,
   kDataLocation = 14,
 };
-}
+inline constexpr std::int64_t kExternal = 1;  ///< A value of kDataLocation.
+}  // namespace tensor
 namespace sparse_tensor {
 enum : std::uint32_t { kValues = 1, kIndices = 2, kDims = 3 };
 }
@@ -95,7 +103,7 @@ namespace value_info {
 enum : std::uint32_t { kName = 1, kType = 2 };
 }
 namespace type {
-enum : std::uint32_t { kTensor = 1, kDenotation = 6 };
+enum : std::uint32_t { kTensor = 1 };
 }
 namespace tensor_type {
 enum : std::uint32_t { kElementType = 1, kShape = 2 };

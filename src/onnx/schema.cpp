@@ -6,7 +6,7 @@
 #include <mutex>
 #include <ranges>
 
-#include "onnx/proto.hpp"
+#include "onnx/decode.hpp"
 #include "onnx/schema_table.hpp"
 #include "support/wire.hpp"
 
@@ -48,34 +48,13 @@ AttributeKind kind_of(proto::attribute::Type type) {
   }
 }
 
-AttributeValue read_default(AttributeKind kind, std::string_view message) {
-  std::vector<std::int64_t> ints;
-  std::vector<float> floats;
-  std::vector<std::string> strings;
-  for (const Field& field : Fields(message)) {
-    using namespace proto::attribute;
-    if (field.number == kInt) return field.integer();
-    if (field.number == kFloat) return field.real32();
-    if (field.number == kString) return std::string(field.bytes());
-    if (field.number == kInts) field.append_to(ints);
-    if (field.number == kFloats) field.append_to(floats);
-    if (field.number == kStrings) strings.emplace_back(field.bytes());
-  }
-  if (kind == AttributeKind::Ints) return ints;
-  if (kind == AttributeKind::Floats) return floats;
-  return strings;
-}
-
 AttributeSchema read_attribute(std::string_view message) {
   using namespace table::attribute;
-  AttributeSchema attribute{.name = Symbol(find_bytes(message, kName)),
-                            .kind = kind_of(static_cast<proto::attribute::Type>(find_integer(message, kType))),
-                            .required = find_integer(message, kRequired) != 0,
-                            .doc = read_doc(find_bytes(message, kDoc))};
-  if (const std::string_view value = find_bytes(message, kDefault); !value.empty()) {
-    attribute.default_value = read_default(attribute.kind, value);
-  }
-  return attribute;
+  return {.name = Symbol(find_bytes(message, kName)),
+          .kind = kind_of(static_cast<proto::attribute::Type>(find_integer(message, kType))),
+          .required = find_integer(message, kRequired) != 0,
+          .default_value = decode_attribute(find_bytes(message, kDefault)).value,
+          .doc = read_doc(find_bytes(message, kDoc))};
 }
 
 Schema read_version(Op op, std::string_view message) {

@@ -3,50 +3,192 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <mutex>
+#include <optional>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "support/fail.hpp"
 
 namespace regraft {
 namespace {
 
-[[noreturn]] void fail_system(std::string_view action, const std::filesystem::path& path, int code = errno) {
+namespace fs = std::filesystem;
+
+constexpr std::size_t kSmallestMapping = std::size_t{64} << 10;
+constexpr std::size_t kShortestKernelCopy = std::size_t{64} << 10;
+
+[[noreturn]] void fail_system(std::string_view action, const fs::path& path, int code = errno) {
   fail("cannot {} {}: {}", action, path.string(), std::generic_category().message(code));
+}
+
+struct Descriptor {
+  int number;
+  explicit Descriptor(int opened) : number(opened) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number >= 0) ::close(number);
+  }
+};
+
+/// The mapped files that are kept open, so that a run of their bytes can be traced back to its file.
+class OpenMappings {
+ public:
+  struct Place {
+    int descriptor;
+    off64_t offset;
+  };
+
+  static OpenMappings& instance() {
+    static auto* const mappings = new OpenMappings;  // Never destroyed: a static object may hold a mapped file.
+    return *mappings;
+  }
+  void adopt(std::string_view bytes, Descriptor& file) {
+    constexpr std::size_t kMostOpenFiles = 64;  // A model can have a data file for each tensor.
+    const std::scoped_lock lock(mutex_);
+    if (entries_.size() < kMostOpenFiles) entries_.push_back({bytes, std::exchange(file.number, -1)});
+  }
+  void release(std::string_view bytes) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(entries_, [&](const Entry& entry) {
+      if (entry.bytes.begin() == bytes.begin()) ::close(entry.descriptor);
+      return entry.bytes.begin() == bytes.begin();
+    });
+  }
+  std::optional<Place> find(std::string_view piece) {
+    const std::scoped_lock lock(mutex_);
+    for (const Entry& entry : entries_) {
+      const auto offset = std::uintptr_t(&piece.front()) - std::uintptr_t(&entry.bytes.front());
+      if (offset < entry.bytes.size()) return Place{entry.descriptor, static_cast<off64_t>(offset)};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  struct Entry {
+    std::string_view bytes;
+    int descriptor;
+  };
+  std::mutex mutex_;
+  std::vector<Entry> entries_;
+};
+
+std::string read_all(int descriptor, const fs::path& path) {
+  std::string contents;
+  char block[16 << 10];
+  while (const ssize_t count = ::read(descriptor, block, sizeof block)) {
+    if (count < 0 && errno != EINTR) fail_system("read", path);
+    if (count > 0) contents.append(block, count);
+  }
+  return contents;
+}
+
+fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
+
+/// Where a chain of symbolic links ends, whether or not a file is there. Empty if it stands for an open descriptor,
+/// as /dev/stdout does.
+fs::path follow_links(fs::path path) {
+  std::error_code error;
+  while (fs::is_symlink(path, error)) {
+    if (fs::canonical(folder_of(path), error).native().starts_with("/proc/")) return {};
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
+/// Writes all of `batch`, and empties it.
+void write_batch(int descriptor, std::vector<iovec>& batch, const fs::path& path) {
+  for (std::span<iovec> rest = batch; !rest.empty();) {
+    const ssize_t written = ::writev(descriptor, rest.data(), std::min<std::size_t>(rest.size(), IOV_MAX));
+    if (written < 0 && errno != EINTR) fail_system("write", path);
+    std::size_t done = std::max<ssize_t>(written, 0);
+    for (; !rest.empty() && done >= rest[0].iov_len; rest = rest.subspan(1)) done -= rest[0].iov_len;
+    if (done > 0) rest[0] = {static_cast<char*>(rest[0].iov_base) + done, rest[0].iov_len - done};
+  }
+  batch.clear();
+}
+
+/// How many bytes it copied. Not every pair of file systems can, and a real fault shows again when the rest is written.
+std::size_t copy_in_kernel(OpenMappings::Place from, int to, std::size_t size) {
+  std::size_t done = 0;
+  while (done < size) {
+    const ssize_t count = ::copy_file_range(from.descriptor, &from.offset, to, nullptr, size - done, 0);
+    if (count <= 0) break;
+    done += count;
+  }
+  return done;
 }
 
 }  // namespace
 
-std::shared_ptr<const MappedFile> MappedFile::open(const std::filesystem::path& path) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) fail_system("read", path);
+std::shared_ptr<const MappedFile> MappedFile::open(const fs::path& path) {
+  Descriptor input(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
-  ::fstat(descriptor, &status);
-  const auto size = static_cast<std::size_t>(status.st_size);
-  void* start = size == 0 ? nullptr : ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  const int code = errno;
-  ::close(descriptor);
+  if (input.number < 0 || ::fstat(input.number, &status) != 0) fail_system("read", path);
   if (S_ISDIR(status.st_mode)) fail_system("read", path, EISDIR);
-  if (!S_ISREG(status.st_mode)) fail("cannot read {}: it is not a regular file", path.string());
-  if (start == MAP_FAILED) fail_system("read", path, code);
+  if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode)) {
+    fail("cannot read {}: it is not a regular file", path.string());
+  }
   std::shared_ptr<MappedFile> file(new MappedFile);
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size < kSmallestMapping || S_ISFIFO(status.st_mode)) {
+    file->bytes_ = file->copy_ = read_all(input.number, path);
+    return file;
+  }
+  const void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, input.number, 0);
+  if (start == MAP_FAILED) fail_system("read", path);
   file->bytes_ = {static_cast<const char*>(start), size};
+  file->mapped_ = true;
+  OpenMappings::instance().adopt(file->bytes_, input);
   return file;
 }
 
 MappedFile::~MappedFile() {
-  if (!bytes_.empty()) ::munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+  if (!mapped_) return;
+  OpenMappings::instance().release(bytes_);
+  ::munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
-OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
-  for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    temporary_ = path_.parent_path() / fmt::format(".regraft-{}-{}.partial", ::getpid(), attempt);
-    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ < 0 && errno != EEXIST) fail_system("write", path_);
+/// Tries names beside the target until `create` makes a file of one.
+template <class Create>
+void OutputFile::name_temporary(Create create) {
+  for (int attempt = 0; temporary_.empty(); ++attempt) {
+    const fs::path name = target_.parent_path() / fmt::format(".regraft-{}-{}.partial", ::getpid(), attempt);
+    if (create(name.c_str()) >= 0) {
+      temporary_ = name;
+    } else if (errno != EEXIST) {
+      fail_system("write", path_);
+    }
   }
+}
+
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+  struct stat status{};
+  const bool exists = ::stat(path_.c_str(), &status) == 0;
+  if (exists ? ::access(path_.c_str(), W_OK) != 0 : errno != ENOENT) fail_system("write", path_);
+  if (!exists || S_ISREG(status.st_mode)) target_ = follow_links(path_);
+  if (is_stream()) {
+    descriptor_ = ::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (descriptor_ < 0) fail_system("write", path_);
+    return;
+  }
+  // A nameless file vanishes even if the process is killed. Naming it later takes /proc, and NFS has no such files.
+  if (::access("/proc/self/fd", F_OK) == 0) {
+    descriptor_ = ::open(folder_of(target_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  }
+  if (descriptor_ < 0) {
+    name_temporary(
+        [&](const char* name) { return descriptor_ = ::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666); });
+  }
+  take_permissions(target_);
 }
 
 OutputFile::~OutputFile() {
@@ -54,27 +196,67 @@ OutputFile::~OutputFile() {
   if (!temporary_.empty()) ::unlink(temporary_.c_str());
 }
 
-void OutputFile::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail_system("write", path_);
-    if (written > 0) bytes.remove_prefix(written);
+void OutputFile::take_permissions(const fs::path& other) const {
+  struct stat status{};
+  if (::stat(other.c_str(), &status) != 0) return;
+  // Only root may give a file away, but anyone may keep it in a group of theirs.
+  if (::fchown(descriptor_, status.st_uid, status.st_gid) != 0) std::ignore = ::fchown(descriptor_, -1, status.st_gid);
+  ::fchmod(descriptor_, status.st_mode & 0777);
+}
+
+void OutputFile::write(std::string_view bytes) { write(std::span(&bytes, 1)); }
+
+void OutputFile::write(std::span<const std::string_view> pieces) {
+  std::vector<iovec> batch;
+  for (std::string_view piece : pieces) {
+    if (const auto place = piece.size() >= kShortestKernelCopy ? OpenMappings::instance().find(piece) : std::nullopt) {
+      write_batch(descriptor_, batch, path_);
+      piece.remove_prefix(copy_in_kernel(*place, descriptor_, piece.size()));
+    }
+    if (!piece.empty()) batch.push_back({const_cast<char*>(&piece.front()), piece.size()});
   }
+  write_batch(descriptor_, batch, path_);
 }
 
 void OutputFile::commit() {
-  if (::close(std::exchange(descriptor_, -1)) != 0 || ::rename(temporary_.c_str(), path_.c_str()) != 0) {
-    fail_system("write", path_);
+  if (!is_stream()) {
+    const std::string self = fmt::format("/proc/self/fd/{}", descriptor_);
+    name_temporary(
+        [&](const char* name) { return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW); });
   }
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail_system("write", path_);
+  if (!is_stream() && ::rename(temporary_.c_str(), target_.c_str()) != 0) fail_system("write", path_);
   temporary_.clear();
 }
 
-std::string read_file(const std::filesystem::path& path) { return std::string(MappedFile::open(path)->bytes()); }
+void OutputFile::commit_as_new() {
+  // An empty file claims the name, on every file system.
+  const Descriptor claim(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (claim.number < 0) fail_system("write", path_);
+  try {
+    commit();
+  } catch (const Error&) {
+    ::unlink(path_.c_str());
+    throw;
+  }
+}
 
-void write_file(const std::filesystem::path& path, std::string_view bytes) {
+std::string read_file(const fs::path& path) { return std::string(MappedFile::open(path)->bytes()); }
+
+void write_file(const fs::path& path, std::string_view bytes) {
   OutputFile file(path);
   file.write(bytes);
   file.commit();
+}
+
+std::shared_ptr<std::byte[]> allocate_on_disk(std::size_t size) {
+  const char* const chosen = std::getenv("TMPDIR");  // Not /tmp by default, which is often memory itself.
+  const Descriptor file(::open(chosen != nullptr ? chosen : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  // With the space reserved, a full disk shows here and not as a fault when a page is written.
+  if (file.number < 0 || ::fallocate(file.number, 0, 0, static_cast<off_t>(size)) != 0) return nullptr;
+  void* const start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.number, 0);
+  if (start == MAP_FAILED) return nullptr;
+  return {static_cast<std::byte*>(start), [size](std::byte* memory) { ::munmap(memory, size); }};
 }
 
 }  // namespace regraft

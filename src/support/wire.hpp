@@ -192,6 +192,7 @@ class Writer {
     borrowed_ += encoded.size();
   }
 
+  void reserve(std::size_t bytes) { buffer_.reserve(bytes); }
   std::size_t size() const { return buffer_.size() + borrowed_; }
   /// The message as consecutive runs of bytes, which last until the next change.
   std::vector<std::string_view> pieces() const {
