@@ -1,0 +1,160 @@
+// The walk that computes facts on demand, and the facts of values that no node makes.
+
+#include "analysis/analysis.hpp"
+
+#include <algorithm>
+#include <boost/container_hash/hash.hpp>
+#include <cctype>
+#include <utility>
+
+#include "analysis/state.hpp"
+
+namespace regraft::analysis {
+namespace {
+
+/// Converters write "?", "-1" or "None" for every size that they do not know.
+bool is_placeholder(std::string_view name) {
+  static constexpr std::string_view kWords[] = {"None", "none", "null", "unk", "unknown", "Unknown", "dynamic"};
+  return std::ranges::count(kWords, name) != 0 ||
+         std::ranges::none_of(name, [](unsigned char c) { return std::isalpha(c) != 0 || c >= 0x80; });
+}
+
+}  // namespace
+
+std::size_t Analysis::State::FactsHash::operator()(const Facts& facts) const {
+  std::size_t hash =
+      static_cast<std::size_t>(facts.dtype) * 8 + facts.constant * 4 + facts.dequantised * 2 + facts.invalid;
+  for (const std::optional<Dims>* list : {&facts.shape, &facts.elements}) {
+    if (!*list) continue;
+    boost::hash_combine(hash, (*list)->size());
+    for (const Dim dim : **list) boost::hash_combine(hash, dim.number() ^ std::int64_t{dim.expression()} << 24);
+  }
+  return hash;
+}
+
+void Analysis::State::set(ValueId value, const Facts* facts) {
+  if (value.index >= slots.size()) slots.resize(std::max(model.value_limit(), 2 * slots.size()));
+  slots[value.index] = facts;
+  used_slots = std::max<std::size_t>(used_slots, value.index + 1);
+  if (guesses != 0) trail.push_back(value);
+}
+
+void Analysis::State::forget(ValueId value) {
+  const Facts* old = std::exchange(slots[value.index], nullptr);
+  if (old != nullptr && old->constant) constants.forget(value);
+}
+
+const Tensor* Analysis::State::stored_constant(ValueId value) const {
+  return model.producer(value) || model.is_overridable(value) ? nullptr : model.initializer(value);
+}
+
+Facts Analysis::State::declared(ValueId value) {
+  const TensorType* type = model.declared_type(value);
+  if (type == nullptr) return {};
+  Facts facts{.dtype = type->dtype};
+  if (!type->shape) return facts;
+  facts.shape.emplace();
+  for (const Dimension& dim : *type->shape) {
+    facts.shape->push_back(dim.size >= 0                     ? Dim(dim.size)
+                           : is_placeholder(dim.name.text()) ? dims.fresh_size()
+                                                             : dims.named(dim.name));
+  }
+  return facts;
+}
+
+const Facts* Analysis::State::of_source(ValueId value) {
+  if (const Tensor* tensor = stored_constant(value)) return intern(facts_of(*tensor));
+  Facts facts = declared(value);
+  // Nothing holds the caller of a function, or the owner of a body, to the shape that is declared inside.
+  if (model.is_input(value) && model.graph_of(value) != Model::main_graph()) facts.shape.reset();
+  return intern(std::move(facts));
+}
+
+bool Analysis::State::request_operands(NodeId node) {
+  const std::size_t before = pending.size();
+  const auto request = [&](ValueId value) {
+    if (value && known(value) == nullptr) pending.push_back(value);
+  };
+  std::ranges::for_each(model.inputs(node), request);
+  if (model.has_nested_graphs(node)) std::ranges::for_each(model.captures(node), request);
+  return pending.size() != before;
+}
+
+void Analysis::State::settle(NodeId node) {
+  if (const Facts* output = recall(node)) return set(model.output(node), output);
+  const FactList outputs = derive(node);
+  for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
+    const ValueId value = model.output(node, slot);
+    if (value && known(value) == nullptr) set(value, outputs[slot]);
+  }
+}
+
+const Facts& Analysis::State::compute(ValueId value) {
+  if (!value) return *nothing_known;
+  if (const NodeId node = model.producer(value)) {
+    if (const Facts* output = recall(node)) {
+      set(value, output);
+      return *output;
+    }
+  }
+  const std::size_t base = pending.size();
+  pending.push_back(value);
+  while (pending.size() > base) {
+    const ValueId next = pending.back();
+    if (known(next) != nullptr) {
+      pending.pop_back();
+      continue;
+    }
+    const NodeId node = model.producer(next) ? model.producer(next) : iterating_owner(next);
+    if (node && request_operands(node)) continue;
+    if (node) settle(node);
+    if (known(next) == nullptr) set(next, of_source(next));
+  }
+  return *known(value);
+}
+
+Analysis::Analysis(const Model& model) : state_(std::make_unique<State>(model)) {}
+Analysis::~Analysis() = default;
+
+const Model& Analysis::model() const { return state_->model; }
+DimAlgebra& Analysis::dims() { return state_->dims; }
+
+CustomInference Analysis::set_custom_inference(CustomInference infer) {
+  return std::exchange(state_->custom_inference, std::move(infer));
+}
+
+const Facts& Analysis::facts(ValueId value) { return state_->facts(value); }
+bool Analysis::has_facts(ValueId value) const { return state_->known(value) != nullptr; }
+bool Analysis::is_constant(ValueId value) { return value && (state_->stored_constant(value) || facts(value).constant); }
+Tensor Analysis::constant(ValueId value) { return value ? state_->constant(value) : Tensor(); }
+bool Analysis::may_vary(NodeId node) { return state_->may_vary(node); }
+
+TensorType Analysis::tensor_type(const Facts& facts) {
+  TensorType type{.dtype = facts.dtype};
+  if (!facts.shape) return type;
+  type.shape.emplace();
+  for (const Dim dim : *facts.shape) {
+    type.shape->push_back({dim.is_number() ? dim.number() : -1, dims().name_of(dim).value_or(Symbol())});
+  }
+  return type;
+}
+
+std::string Analysis::to_string(const Facts& facts) {
+  std::string text(regraft::to_string(facts.dtype));
+  if (!facts.shape) return text;
+  text += '[';
+  for (std::size_t i = 0; i < facts.shape->size(); ++i)
+    text.append(i == 0 ? "" : ",") += dims().to_string((*facts.shape)[i]);
+  return text + ']';
+}
+
+void Analysis::forget_drafts(std::size_t first_value) {
+  State& state = *state_;
+  const std::size_t limit = state.model.value_limit();
+  for (std::size_t index = first_value; index < state.used_slots; ++index) {
+    if (index >= limit || !state.model.is_live(ValueId(index))) state.forget(ValueId(index));
+  }
+  state.used_slots = std::min(state.used_slots, std::max(limit, first_value));
+}
+
+}  // namespace regraft::analysis

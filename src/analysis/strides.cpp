@@ -1,0 +1,129 @@
+#include "analysis/strides.hpp"
+
+#include <algorithm>
+
+namespace regraft::analysis {
+namespace {
+
+constexpr std::int64_t kTile = 32;  // A transposition works on squares whose cache lines stay loaded.
+
+struct Axis {
+  std::int64_t size;
+  Shape strides;  // For each operand.
+};
+
+/// Drops axes of size 1, and joins neighbours that every operand walks as one. Leaves at least one.
+std::vector<Axis> merged_axes(const Shape& shape, std::span<const Shape> strides) {
+  std::vector<Axis> axes;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    if (shape[i] == 1) continue;
+    Axis axis{shape[i], {}};
+    for (const Shape& operand : strides) axis.strides.push_back(operand[i]);
+    const auto continues = [&](std::int64_t outer, std::int64_t inner) { return outer == inner * shape[i]; };
+    if (!axes.empty() && std::ranges::equal(axes.back().strides, axis.strides, continues)) {
+      axis.size *= axes.back().size;
+      axes.pop_back();
+    }
+    axes.push_back(std::move(axis));
+  }
+  if (axes.empty()) axes.push_back({1, Shape(strides.size())});
+  return axes;
+}
+
+/// Calls `visit` with the operands' offsets at each index of `axes`, in row-major order.
+void count_through(std::span<const Axis> axes, std::size_t operands, const std::function<void(const Shape&)>& visit) {
+  Shape index(axes.size()), offsets(operands);
+  for (bool more = true; more;) {
+    visit(offsets);
+    more = false;
+    for (std::size_t i = axes.size(); i-- > 0 && !more;) {
+      more = ++index[i] < axes[i].size;
+      for (std::size_t k = 0; k < operands; ++k) offsets[k] += axes[i].strides[k] * (more ? 1 : 1 - axes[i].size);
+      if (!more) index[i] = 0;
+    }
+  }
+}
+
+/// The first strides of both axes are the source's, and the second the target's.
+template <std::int64_t width>
+void copy_plane(std::byte* target, const std::byte* source, const Axis& rows, const Axis& columns) {
+  const std::int64_t step = columns.strides[0] * width, source_pitch = rows.strides[0] * width;
+  const std::int64_t target_pitch = rows.strides[1] * width, height = rows.size, length = columns.size;
+  const std::int64_t tile = step > 2 * width && height > 1 ? kTile : length;
+  for (std::int64_t top = 0; top < height; top += kTile) {
+    for (std::int64_t left = 0; left < length; left += tile) {
+      const std::int64_t count = std::min(tile, length - left);
+      for (std::int64_t row = top; row < std::min(height, top + kTile); ++row) {
+        std::byte* to = target + row * target_pitch + left * width;
+        const std::byte* from = source + row * source_pitch + left * step;
+        if (step == width) {
+          std::memcpy(to, from, count * width);
+        } else {
+          for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * width, from + i * step, width);
+        }
+      }
+    }
+  }
+}
+
+auto plane_copier(std::int64_t width) {
+  switch (width) {
+    case 1: return copy_plane<1>;
+    case 2: return copy_plane<2>;
+    case 4: return copy_plane<4>;
+    case 8: return copy_plane<8>;
+    default: return copy_plane<16>;
+  }
+}
+
+}  // namespace
+
+Shape dense_strides(const Shape& shape) {
+  Shape strides(shape.size());
+  std::uint64_t stride = 1;  // It can wrap round only for a tensor without elements.
+  for (std::size_t i = shape.size(); i-- > 0; stride *= shape[i]) strides[i] = static_cast<std::int64_t>(stride);
+  return strides;
+}
+
+Shape broadcast_strides(const Shape& shape, std::size_t rank) {
+  Shape strides = dense_strides(shape);
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    if (shape[i] == 1) strides[i] = 0;
+  }
+  strides.insert(strides.begin(), rank - shape.size(), 0);
+  return strides;
+}
+
+void for_each_row(const Shape& shape, std::span<const Shape> strides, const std::function<void(const Row&)>& visit) {
+  if (element_count(shape) == 0) return;
+  const std::vector<Axis> axes = merged_axes(shape, strides);
+  Row row{.count = axes.back().size, .steps = axes.back().strides};
+  count_through(std::span(axes).first(axes.size() - 1), strides.size(), [&](const Shape& offsets) {
+    row.offsets = offsets;
+    visit(row);
+    row.position += row.count;
+  });
+}
+
+Tensor strided_copy(const Tensor& source, std::int64_t offset, const Shape& shape, const Shape& strides) {
+  std::span<std::byte> bytes;
+  Tensor result = Tensor::allocate(source.dtype(), shape, bytes);
+  if (bytes.empty()) return result;
+  std::vector<Axis> axes = merged_axes(shape, std::vector{strides, dense_strides(shape)});
+  const Axis columns = std::move(axes.back());
+  axes.pop_back();
+  Axis rows{1, {0, 0}};
+  if (!axes.empty()) {  // Rows go along the axis on which the source is densest.
+    const auto densest = std::ranges::min_element(axes, {}, [](const Axis& axis) { return std::abs(axis.strides[0]); });
+    rows = std::move(*densest);
+    axes.erase(densest);
+  }
+  const std::int64_t width = bit_width(source.dtype()) / 8;
+  const auto copy = plane_copier(width);
+  count_through(axes, 2, [&](const Shape& offsets) {
+    copy(bytes.data() + offsets[1] * width, source.bytes().data() + (offset + offsets[0]) * width, rows, columns);
+  });
+  return result;
+}
+
+}  // namespace regraft::analysis

@@ -1,0 +1,3 @@
+# Only the headers: the library is opened on first use, from the folders on libregraft's run path.
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime REQUIRED)
+target_include_directories(regraft SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
