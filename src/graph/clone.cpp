@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "graph/copier.hpp"
+#include "graph/held.hpp"
 #include "graph/ir_version.hpp"
 #include "graph/require.hpp"
 #include "regraft/edit.hpp"
@@ -114,6 +115,13 @@ ClonedModel clone_model(const Model& model, const CloneOptions& options) {
     if (!function.erased) copier.copy_function(function);
   }
   copier.copy_graph(Model::main_graph(), Model::main_graph());
+  std::vector<ValueId> held;
+  for (const ValueId value : held_values(model)) {
+    if (!model.is_live(value)) continue;
+    held.push_back(copier.mapped(value));
+    if (model.is_input(value)) make_variable(clone.model, held.back());
+  }
+  hold_values(clone.model, held);
   clone.map = std::move(copier.map);
   return clone;
 }

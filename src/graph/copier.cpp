@@ -147,7 +147,8 @@ void Copier::copy_graph(GraphId graph, GraphId into) {
   for (const Port& port : original.inputs) target_.attach_input(copy_value(port.value, into), port.source);
   for (const ValueId value : original.initializers) {
     if (!source_.is_live(value)) continue;
-    const ValueId copy = source_.is_input(value) ? mapped(value) : copy_value(value, into);
+    const bool is_listed_input = source_.is_input(value) && map.values.contains(value);
+    const ValueId copy = is_listed_input ? mapped(value) : copy_value(value, into);
     if (const Tensor* tensor = source_.initializer(value)) target_.set_initializer(copy, copy_tensor(*tensor));
     target_.attach_initializer(copy);
   }

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/held.hpp"
 #include "graph/lists.hpp"
 #include "support/fail.hpp"
 
@@ -30,6 +31,7 @@ class Inspector {
         if (const auto* graph = std::get_if<GraphId>(&attribute.value)) walk(*graph, {});
       }
     }
+    for (const ValueId value : held_values(model_)) values_[value.index].output = true;
     for (std::size_t index = 0; index < model_.node_limit(); ++index) {
       if (model_.is_live(NodeId(index)) && !seen_nodes_[index]) {
         fail("{} is live, but not in any graph of the model", describe(model_, NodeId(index)));
@@ -60,7 +62,7 @@ class Inspector {
     }
     for (const ValueId value : graph.initializers) {
       if (!model_.is_live(value)) continue;
-      if (!model_.is_input(value)) define(value, id, {});
+      if (!values_[value.index].defined || !model_.is_input(value)) define(value, id, {});
       if (const Tensor* tensor = model_.initializer(value)) bytes_ += std::ssize(tensor->bytes());
     }
     NodeId previous;
