@@ -31,6 +31,12 @@ Type reference_type(Op op, Symbol name) {
   return Type::Undefined;
 }
 
+/// Tensors may move to or from a data file, and graphs are edited in place, so these two are always written anew.
+bool holds_messages(const AttributeValue& value) {
+  return std::holds_alternative<Tensor>(value) || std::holds_alternative<std::vector<Tensor>>(value) ||
+         std::holds_alternative<GraphId>(value) || std::holds_alternative<std::vector<GraphId>>(value);
+}
+
 /// Writes the fields that hold a value, and returns its type.
 Type encode_value(Writer& out, const AttributeValue& value, const AttributeEncoder& encoder) {
   using namespace proto::attribute;
@@ -165,22 +171,24 @@ void encode_type(Writer& out, const TensorType& type) {
   });
 }
 
+bool is_verbatim(const Attribute& attribute) {
+  return !attribute.source.empty() && !holds_messages(attribute.value) &&
+         wire::find_bytes(attribute.source, proto::attribute::kName) == attribute.name.text();
+}
+
 void AttributeEncoder::encode(Writer& out, Op op, const Attribute& attribute) const {
   using namespace proto::attribute;
   const AttributeValue& value = attribute.value;
-  // Tensors may move to or from a data file, and graphs are edited in place, so those two are always written anew.
-  const bool holds_messages = std::holds_alternative<Tensor>(value) || std::holds_alternative<GraphId>(value) ||
-                              std::holds_alternative<std::vector<Tensor>>(value) ||
-                              std::holds_alternative<std::vector<GraphId>>(value);
-  if (!attribute.source.empty() && !holds_messages) return out.borrow(attribute.source);
-
+  if (is_verbatim(attribute)) return out.borrow(attribute.source);
   const auto* opaque = std::get_if<OpaqueAttribute>(&value);
   const auto* reference = std::get_if<AttributeReference>(&value);
-  Passthrough rest(out, opaque != nullptr ? opaque->source : attribute.source,
-                   holds_messages ? field_set({kTensor, kTensors, kGraph, kGraphs}) : 0);
+  const bool is_new = attribute.source.empty();
+  const Source source = opaque != nullptr && is_new ? opaque->source : attribute.source;
+  Passthrough rest(out, source, holds_messages(value) ? field_set({kTensor, kTensors, kGraph, kGraphs}) : 0);
   rest.set(kName, attribute.name.text());
+  if (!is_new && !holds_messages(value)) return rest.finish();
   const Type type = reference != nullptr ? reference_type(op, attribute.name) : encode_value(out, value, *this);
-  if (attribute.source.empty() && type != Type::Undefined) out.integer(kType, static_cast<std::int64_t>(type));
+  if (is_new && type != Type::Undefined) out.integer(kType, static_cast<std::int64_t>(type));
   if (reference != nullptr) out.bytes(kReference, reference->name.text());
   rest.finish();
 }

@@ -73,6 +73,9 @@ void encode_tensor(wire::Writer& out, const Tensor& tensor, std::optional<std::s
                    const PlaceTensor& place);
 void encode_type(wire::Writer& out, const TensorType& type);
 
+/// Whether the attribute is written as its source is.
+bool is_verbatim(const Attribute& attribute);
+
 struct AttributeEncoder {
   PlaceTensor place;
   std::function<void(GraphId)> write_graph;

@@ -30,12 +30,26 @@ InferenceRequest::Input encode_input(const InferenceInput& input) {
   return {type.str(), value.str()};
 }
 
+/// Invalid nodes on which libonnx reads out of bounds or divides by zero, where it should object.
+bool crashes_libonnx(Op op, std::span<const Attribute> attributes, std::span<const InferenceInput> inputs) {
+  const Tensor second = inputs.size() > 1 ? inputs[1].value : Tensor();
+  if (op.name() == "OneHot") return second && second.size() != 1;
+  if (op.name() == "SplitToSequence") {
+    return second && second.shape().empty() && is_arithmetic(second.dtype()) && second.integer_at(0) <= 0;
+  }
+  return op.name() == "GatherND" && std::ranges::any_of(attributes, [](const Attribute& batch_dims) {
+           const auto* count = std::get_if<std::int64_t>(&batch_dims.value);
+           return count != nullptr && *count < 0;
+         });
+}
+
 }  // namespace
 
 std::optional<std::vector<TensorType>> infer_node(const Schema& schema, std::span<const Attribute> attributes,
                                                   std::span<const InferenceInput> inputs, std::size_t output_count) {
   const auto is_reference = [](const Attribute& one) { return std::holds_alternative<AttributeReference>(one.value); };
   if (std::ranges::any_of(attributes, is_reference)) return std::vector<TensorType>(output_count);
+  if (crashes_libonnx(schema.op, attributes, inputs)) return std::nullopt;
   InferenceRequest request{encode_node(schema.op, attributes, inputs, output_count), schema.since};
   std::ranges::transform(inputs, std::back_inserter(request.inputs), encode_input);
   const Outcome outcome = libonnx().infer(request);

@@ -1,11 +1,13 @@
 #include "onnx/read.hpp"
 
-#include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 #include <utility>
 
+#include "graph/held.hpp"
+#include "onnx/references.hpp"
 #include "onnx/scan.hpp"
+#include "onnx/scope.hpp"
 #include "onnx/sort.hpp"
 #include "support/fail.hpp"
 #include "support/wire.hpp"
@@ -24,45 +26,11 @@ struct Parts {
   std::vector<Source> nodes, initializers, sparse_initializers, inputs, outputs, value_infos, annotations;
 };
 
-/// The names of one graph while it is read.
-struct Scope {
-  GraphId graph;
-  Scope* outer = nullptr;
-  int depth = 0;
-  boost::unordered_flat_map<std::string_view, ValueId> values;
-  /// Values are numbered in the order of the file, so one from here on is made by the current node or a later one.
-  std::uint32_t next_output = 0;
-  bool is_sorted = true;
-
-  ValueId own(std::string_view name) const {
-    const auto found = values.find(name);
-    return found == values.end() ? ValueId() : found->second;
-  }
-  ValueId resolve(std::string_view name) {
-    for (Scope* scope = this; scope != nullptr; scope = scope->outer) {
-      const ValueId value = scope->own(name);
-      if (!value) continue;
-      if (value.index >= scope->next_output) scope->is_sorted = false;
-      return value;
-    }
-    return {};
-  }
-};
-
 /// One node while it is read. The lists keep their capacity from node to node.
 struct NodeParts {
   std::vector<ValueId> inputs, outputs;
   std::vector<Attribute> attributes;
 };
-
-/// A tensor in a part that is copied as bytes would go on naming a data file that the output does not have.
-void refuse_external_data(Message kind, Source message) {
-  scan(kind, message, [](Message inner, Source tensor) {
-    if (inner != Message::Tensor || !is_external(tensor)) return;
-    fail("the tensor '{}' is external, which is not supported in sparse tensors, training graphs and default graphs",
-         find_bytes(tensor, proto::tensor::kName));
-  });
-}
 
 void add_opset(std::vector<OpsetImport>& imports, Source source) {
   const std::string_view name = find_bytes(source, proto::opset::kDomain);
@@ -101,15 +69,14 @@ class ModelReader {
     }
     if (graphs.size() != 1) wire::malformed(graphs.empty() ? "it holds no graph" : "it holds several main graphs");
     require_one_version_each(opsets);
-    Scope scope{.graph = Model::main_graph()};
+    Scope scope(model_, Model::main_graph());
     read_graph(scope, graphs[0]);
     if (opsets.empty() && model_.ir_version >= 3 && model_.node_count() != 0) wire::malformed("it imports no opset");
     model_.graph(scope.graph).opsets = std::move(opsets);
-    for (const Source training : trainings) hold_for_training(scope, training);
+    for (const Source training : trainings) hold_for_training(model_, scope, training, held_);
     for (const Source function : functions) read_function(function);
-    if (!functions.empty()) check_functions();
-    // As outputs of a graph that is never written, these keep their names and are never unused.
-    if (!held_.empty()) model_.set_ports(model_.add_graph({}), {}, std::move(held_));
+    if (!functions.empty()) check_functions(model_);
+    hold_values(model_, held_);
   }
 
  private:
@@ -139,7 +106,7 @@ class ModelReader {
 
   void read_function(Source source) {
     using namespace proto::function;
-    Scope scope{.graph = model_.add_graph({})};
+    Scope scope(model_, model_.add_graph({}));
     Function function{.op = Op(find_bytes(source, kDomain), find_bytes(source, kName)),
                       .overload = find_bytes(source, kOverload),
                       .body = scope.graph};
@@ -168,7 +135,7 @@ class ModelReader {
       return parts.is_function ? std::pair(message, Source())
                                : std::pair(find_bytes(message, proto::value_info::kName), message);
     };
-    scope.values.reserve(parts.inputs.size() + parts.initializers.size() + parts.nodes.size());
+    scope.reserve(parts.inputs.size() + parts.initializers.size() + parts.nodes.size());
     std::vector<Port> inputs;
     inputs.reserve(parts.inputs.size());
     for (const Source input : parts.inputs) inputs.push_back({define(scope, port(input).first), port(input).second});
@@ -187,15 +154,14 @@ class ModelReader {
     for (const Port& output : outputs) note_type(scope, output);
     for (const Port& input : inputs) note_type(scope, input);
     model_.set_ports(scope.graph, std::move(inputs), std::move(outputs));
-    for (const Source annotation : parts.annotations) hold_parameters(scope, annotation);
+    for (const Source annotation : parts.annotations) hold_parameters(scope, annotation, held_);
   }
 
   ValueId define(Scope& scope, std::string_view name) {
     if (name.empty()) fail("an input or initializer of '{}' has no name", model_.graph(scope.graph).name);
     const ValueId value = model_.draft_value(scope.graph, name);
-    if (scope.values.emplace(name, value).second) return value;
-    throw NameError(fmt::format("'{}' is defined twice in '{}'", name, model_.graph(scope.graph).name), name,
-                    Place::Definition);
+    scope.define(value);
+    return value;
   }
 
   void read_initializers(Scope& scope, const Parts& parts) {
@@ -217,17 +183,19 @@ class ModelReader {
 
   /// Every output is defined before any input is looked up, because the nodes may be in any order.
   void read_nodes(Scope& scope, const std::vector<Source>& sources) {
-    scope.next_output = model_.value_limit();
+    const ValueId first(model_.value_limit());
     for (const Source source : sources) {
       for (const Field& field : Fields(source)) {
-        if (field.number == proto::node::kOutput && !field.bytes().empty()) define(scope, field.bytes());
+        if (field.number == proto::node::kOutput && !field.bytes().empty())
+          model_.draft_value(scope.graph, field.bytes());
       }
     }
+    scope.define_outputs(first);
     std::vector<NodeId> nodes;
     nodes.reserve(sources.size());
     NodeParts parts;
     for (const Source source : sources) nodes.push_back(read_node(scope, source, parts));
-    if (!scope.is_sorted) nodes = sorted(scope.graph, nodes);
+    if (!scope.is_sorted) nodes = sort_drafts(model_, scope.graph, nodes);
     for (const NodeId node : nodes) model_.attach(node);
   }
 
@@ -302,7 +270,7 @@ class ModelReader {
       if (field.number - 1 != static_cast<std::int64_t>(contents.type)) continue;
       if (has_tensors) tensors.push_back(tensors_.decode(field.bytes(), result ? model_.name(result) : ""));
       if (has_graphs) {
-        Scope inner{.graph = graphs.emplace_back(model_.add_graph({})), .outer = scope, .depth = scope->depth + 1};
+        Scope inner(model_, graphs.emplace_back(model_.add_graph({})), scope);
         read_graph(inner, field.bytes());
       }
     }
@@ -313,29 +281,6 @@ class ModelReader {
     if (!graphs.empty()) return with(graphs[0]);
     refuse_external_data(Message::Attribute, source);
     return with(OpaqueAttribute{source});
-  }
-
-  /// `nodes` are drafts, in the order of their ids.
-  std::vector<NodeId> sorted(GraphId graph, const std::vector<NodeId>& nodes) const {
-    const auto needs = [&](std::uint32_t item) {
-      std::vector<ValueId> read = model_.captures(nodes[item]);
-      std::ranges::copy(model_.inputs(nodes[item]), std::back_inserter(read));
-      std::vector<std::uint32_t> items;
-      for (const ValueId value : read) {
-        if (!value || model_.graph_of(value) != graph || !model_.producer(value)) continue;
-        items.push_back(std::ranges::lower_bound(nodes, model_.producer(value)) - nodes.begin());
-      }
-      return items;
-    };
-    const auto refuse = [&](std::uint32_t item) {
-      const ValueId result = *std::ranges::min_element(model_.outputs(nodes[item]));
-      throw NameError(fmt::format("the graph has a cycle: {} depends on its own result", describe(model_, nodes[item])),
-                      model_.name(result), Place::Definition);
-    };
-    std::vector<NodeId> ordered;
-    ordered.reserve(nodes.size());
-    for (const std::uint32_t item : sort_stably(nodes.size(), needs, refuse)) ordered.push_back(nodes[item]);
-    return ordered;
   }
 
   void read_value_infos(const Scope& scope, const std::vector<Source>& sources) {
@@ -355,69 +300,11 @@ class ModelReader {
     if (!type.empty()) model_.note_declared_type(port.value, decode_type(type));
   }
 
-  ValueId hold(Scope& scope, std::string_view name) {
-    const ValueId value = scope.resolve(name);
-    if (value) held_.push_back({value});
-    return value;
-  }
-
-  /// The scales and zero points of a quantization annotation are read by no node.
-  void hold_parameters(Scope& scope, Source annotation) {
-    find_bytes(annotation, proto::annotation::kTensorName);  // Damage must show now, and not when it is written.
-    for (const Field& field : Fields(annotation)) {
-      if (field.number == proto::annotation::kParameter) hold(scope, find_bytes(field.bytes(), proto::entry::kValue));
-    }
-  }
-
-  /// Training graphs read values of the main graph, and assign to its initializers, which are then not constants.
-  void hold_for_training(Scope& scope, Source training) {
-    refuse_external_data(Message::Training, training);
-    scan(Message::Training, training, [&](Message kind, Source message) {
-      if (kind == Message::Port) hold(scope, find_bytes(message, proto::value_info::kName));
-      if (kind != Message::Node) return;
-      for (const Field& field : Fields(message)) {
-        if (field.number == proto::node::kInput) hold(scope, field.bytes());
-        if (field.number == proto::node::kOutput) model_.draft_value(scope.graph, field.bytes());  // A name in use.
-      }
-    });
-    for (const Field& field : Fields(training)) {
-      using namespace proto::training_info;
-      if (field.number != kInitializationBinding && field.number != kUpdateBinding) continue;
-      const ValueId variable = hold(scope, find_bytes(field.bytes(), proto::entry::kKey));
-      if (!variable || model_.initializer(variable) == nullptr || model_.is_input(variable)) continue;
-      model_.attach_input(variable);  // It is overridable, though not part of the interface.
-      model_.graph(scope.graph).inputs.pop_back();
-    }
-  }
-
-  void check_functions() const {
-    const std::vector<Function>& functions = model_.functions;
-    std::map<std::pair<std::uint32_t, std::string_view>, std::uint32_t> by_name;
-    std::map<GraphId, std::uint32_t> by_body;
-    for (std::uint32_t item = 0; item < functions.size(); ++item) {
-      by_body[functions[item].body] = item;
-      if (by_name.emplace(std::pair(functions[item].op.index(), functions[item].overload), item).second) continue;
-      fail("the function {} is defined twice", to_string(functions[item].op));
-    }
-    std::vector<std::vector<std::uint32_t>> calls(functions.size());
-    for (const GraphId graph : model_.graphs()) {
-      const auto caller = by_body.find(model_.outermost(graph));
-      if (caller == by_body.end()) continue;
-      for (const NodeId node : model_.nodes(graph)) {
-        const auto callee = by_name.find({model_.op(node).index(), model_.label(node).overload});
-        if (callee != by_name.end()) calls[caller->second].push_back(callee->second);
-      }
-    }
-    sort_stably(
-        functions.size(), [&](std::uint32_t item) { return calls[item]; },
-        [&](std::uint32_t item) { fail("the function {} calls itself, in a cycle", to_string(functions[item].op)); });
-  }
-
   Model& model_;
   TensorDecoder tensors_;
   boost::unordered_flat_map<std::string_view, std::pair<std::string_view, Op>> ops_;
   std::vector<NodeId> last_holder_;  // By the symbol of an attribute's name.
-  std::vector<Port> held_;
+  std::vector<ValueId> held_;
 };
 
 }  // namespace

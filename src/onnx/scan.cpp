@@ -1,6 +1,6 @@
 #include "onnx/scan.hpp"
 
-#include "onnx/proto.hpp"
+#include "onnx/decode.hpp"
 #include "support/fail.hpp"
 #include "support/wire.hpp"
 
@@ -54,6 +54,14 @@ void require_shallow(int depth) {
 
 void scan(Message kind, Source message, const std::function<void(Message, Source)>& visit) {
   scan_at(0, kind, message, visit);
+}
+
+void refuse_external_data(Message kind, Source message) {
+  scan(kind, message, [](Message inner, Source tensor) {
+    if (inner != Message::Tensor || !is_external(tensor)) return;
+    fail("the tensor '{}' is external, which is not supported in sparse tensors, training graphs and default graphs",
+         wire::find_bytes(tensor, proto::tensor::kName));
+  });
 }
 
 }  // namespace regraft::onnx

@@ -17,4 +17,7 @@ enum class Message : std::uint8_t { Model, Training, Function, Graph, Node, Attr
 /// Calls `visit` for an encoded message and for each of those kinds within it. For what is not read into a Model.
 void scan(Message kind, Source message, const std::function<void(Message, Source)>& visit);
 
+/// For a part that is copied as bytes, where a tensor would go on naming a data file that the output does not have.
+void refuse_external_data(Message kind, Source message);
+
 }  // namespace regraft::onnx

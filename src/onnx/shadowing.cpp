@@ -4,6 +4,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <utility>
 
+#include "graph/ir_version.hpp"
 #include "onnx/scan.hpp"
 
 namespace regraft::onnx {
@@ -23,7 +24,7 @@ class ClashFinder {
       defined.push_back(value);
     };
     // An initializer that is written as a Constant node is held to the rule for nodes.
-    const bool initializers_may_hide = model_.ir_version >= 4;
+    const bool initializers_may_hide = model_.ir_version >= kIrWithConstantInitializers;
     for (const Port& input : graph.inputs) define(input.value, true);
     for (const ValueId value : graph.initializers) {
       if (model_.is_live(value) && !model_.is_input(value)) define(value, initializers_may_hide);

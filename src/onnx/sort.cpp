@@ -1,9 +1,17 @@
 #include "onnx/sort.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <map>
+
+#include "onnx/decode.hpp"
+#include "support/fail.hpp"
 
 namespace regraft::onnx {
+namespace {
 
+/// The items 0 to `count` - 1 in their own order, except that each comes after those that it `needs`. If they need
+/// each other in a ring, calls `refuse`, which throws, with an item of that ring.
 std::vector<std::uint32_t> sort_stably(std::size_t count,
                                        const std::function<std::vector<std::uint32_t>(std::uint32_t)>& needs,
                                        const std::function<void(std::uint32_t)>& refuse) {
@@ -35,6 +43,53 @@ std::vector<std::uint32_t> sort_stably(std::size_t count,
     }
   }
   return order;
+}
+
+}  // namespace
+
+std::vector<NodeId> sort_drafts(const Model& model, GraphId graph, const std::vector<NodeId>& nodes) {
+  const auto needs = [&](std::uint32_t item) {
+    std::vector<ValueId> read = model.captures(nodes[item]);
+    std::ranges::copy(model.inputs(nodes[item]), std::back_inserter(read));
+    std::vector<std::uint32_t> items;
+    for (const ValueId value : read) {
+      if (!value || model.graph_of(value) != graph || !model.producer(value)) continue;
+      items.push_back(std::ranges::lower_bound(nodes, model.producer(value)) - nodes.begin());
+    }
+    return items;
+  };
+  const auto refuse = [&](std::uint32_t item) {
+    const ValueId result = *std::ranges::min_element(model.outputs(nodes[item]));
+    throw NameError(fmt::format("the graph has a cycle: {} depends on its own result", describe(model, nodes[item])),
+                    model.name(result), NameError::Place::Definition);
+  };
+  std::vector<NodeId> ordered;
+  ordered.reserve(nodes.size());
+  for (const std::uint32_t item : sort_stably(nodes.size(), needs, refuse)) ordered.push_back(nodes[item]);
+  return ordered;
+}
+
+void check_functions(const Model& model) {
+  const std::vector<Function>& functions = model.functions;
+  std::map<std::pair<std::uint32_t, std::string_view>, std::uint32_t> by_name;
+  std::map<GraphId, std::uint32_t> by_body;
+  for (std::uint32_t item = 0; item < functions.size(); ++item) {
+    by_body[functions[item].body] = item;
+    if (by_name.emplace(std::pair(functions[item].op.index(), functions[item].overload), item).second) continue;
+    fail("the function {} is defined twice", to_string(functions[item].op));
+  }
+  std::vector<std::vector<std::uint32_t>> calls(functions.size());
+  for (const GraphId graph : model.graphs()) {
+    const auto caller = by_body.find(model.outermost(graph));
+    if (caller == by_body.end()) continue;
+    for (const NodeId node : model.nodes(graph)) {
+      const auto callee = by_name.find({model.op(node).index(), model.label(node).overload});
+      if (callee != by_name.end()) calls[caller->second].push_back(callee->second);
+    }
+  }
+  sort_stably(
+      functions.size(), [&](std::uint32_t item) { return calls[item]; },
+      [&](std::uint32_t item) { fail("the function {} calls itself, in a cycle", to_string(functions[item].op)); });
 }
 
 }  // namespace regraft::onnx

@@ -1,16 +1,16 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <functional>
 #include <vector>
+
+#include "regraft/model.hpp"
 
 namespace regraft::onnx {
 
-/// The items 0 to `count` - 1 in their own order, except that each comes after those that it `needs`. If they need
-/// each other in a ring, calls `refuse`, which throws, with an item of that ring.
-std::vector<std::uint32_t> sort_stably(std::size_t count,
-                                       const std::function<std::vector<std::uint32_t>(std::uint32_t)>& needs,
-                                       const std::function<void(std::uint32_t)>& refuse);
+/// The draft nodes of one graph, given in the order of their ids, with each moved forward as far as its readers need.
+/// Throws NameError for a cycle.
+std::vector<NodeId> sort_drafts(const Model& model, GraphId graph, const std::vector<NodeId>& nodes);
+
+/// Throws Error if a function is defined twice or calls itself, directly or not.
+void check_functions(const Model& model);
 
 }  // namespace regraft::onnx

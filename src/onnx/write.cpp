@@ -6,7 +6,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/ir_version.hpp"
 #include "onnx/shadowing.hpp"
+#include "onnx/write_nodes.hpp"
 #include "support/fail.hpp"
 
 namespace regraft::onnx {
@@ -16,8 +18,6 @@ using wire::Field;
 using wire::Fields;
 using wire::find_bytes;
 
-constexpr std::int64_t kIrWithFreeInitializers = 4;  // Before it, every initializer is also an input.
-constexpr std::int64_t kIrWithFunctions = 8;
 constexpr std::int64_t kIrWithFunctionValueInfo = 10;
 
 /// The live initializers of a graph, by the form in which they are written.
@@ -75,8 +75,9 @@ class ModelWriter {
     const Graph& graph = model_.graph(id);
     Initializers initializers = classify_initializers(id, false);
     Passthrough rest(out_, graph.source, field_set({kNode, kInitializer, kInput, kOutput, kValueInfo}));
-    write_nodes(kNode, id, initializers);
-    rest.set(kName, graph.name.empty() && graph.source.empty() ? "graph" : graph.name);
+    write_body(kNode, id, initializers);
+    const bool is_new = graph.source.begin() == nullptr;
+    rest.set(kName, is_new && graph.name.empty() ? "graph" : graph.name);  // ONNX demands a name.
     rest.reach(kInitializer);
     for (const ValueId value : initializers.stored) {
       out_.message(kInitializer,
@@ -114,7 +115,7 @@ class ModelWriter {
     if (body.source.empty()) {
       for (const std::string_view name : undeclared_attributes(function)) out_.bytes(kAttributeName, name);
     }
-    write_nodes(kNode, function.body, initializers);
+    write_body(kNode, function.body, initializers);
     rest.reach(kOpset);
     for (const OpsetImport& entry : body.opsets) write_opset(kOpset, entry);
     if (!initializers.as_nodes.empty() && model_.opset(function.body) == 0) {
@@ -150,7 +151,7 @@ class ModelWriter {
 
   Initializers classify_initializers(GraphId id, bool is_function) const {
     const Graph& graph = model_.graph(id);
-    const bool must_be_inputs = model_.ir_version < kIrWithFreeInitializers && !is_function;
+    const bool must_be_inputs = model_.ir_version < kIrWithConstantInitializers && !is_function;
     std::unordered_set<const char*> as_read;  // What the file itself left off its inputs stays that way.
     for (const Field& field : Fields(must_be_inputs ? graph.source : Source())) {
       if (field.number == proto::graph::kInitializer) as_read.insert(field.bytes().begin());
@@ -178,7 +179,7 @@ class ModelWriter {
       fail("the sparse initializer '{}' was renamed or moved, and cannot be written", *sparse.begin());
   }
 
-  void write_nodes(std::uint32_t number, GraphId id, const Initializers& initializers) {
+  void write_body(std::uint32_t number, GraphId id, const Initializers& initializers) {
     for (const ValueId value : initializers.as_nodes) {
       out_.message(number, [&] {
         out_.bytes(proto::node::kOutput, model_.name(value));
@@ -187,53 +188,7 @@ class ModelWriter {
         out_.message(proto::node::kAttribute, [&] { attributes_.encode(out_, {}, attribute); });
       });
     }
-    for (const NodeId node : model_.nodes(id)) out_.message(number, [&] { write_node(node); });
-  }
-
-  void write_node(NodeId node) {
-    using namespace proto::node;
-    const NodeLabel& label = model_.label(node);
-    const Op op = model_.op(node);
-    Passthrough rest(
-        out_, label.source,
-        label.inherited ? ~field_set({kDoc, kMetadata}) : field_set({kInput, kOutput, kOpType, kAttribute}));
-    for (const ValueId input : model_.inputs(node)) out_.bytes(kInput, name_or_empty(input));
-    for (const ValueId output : model_.outputs(node)) out_.bytes(kOutput, name_or_empty(output));
-    rest.set(kName, label.name);
-    out_.bytes(kOpType, op.name());
-    for (const Attribute& attribute : model_.attributes(node)) {
-      out_.message(kAttribute, [&] { attributes_.encode(out_, op, attribute); });
-    }
-    rest.set_domain(kDomain, op.domain());
-    rest.set(kOverload, label.overload);
-    if (rest.has(kDeviceConfiguration)) {
-      rest.rewrite(kDeviceConfiguration, [&](Source entry) { write_device_configuration(node, entry); });
-    }
-    rest.finish();
-  }
-
-  std::string_view name_or_empty(ValueId value) const { return value ? model_.name(value) : std::string_view(); }
-
-  /// A sharding names an input or an output of its node, and follows whatever is in that slot now.
-  void write_device_configuration(NodeId node, Source source) {
-    const auto current_name = [&](std::string_view old_name) {
-      std::size_t inputs = 0;
-      std::size_t outputs = 0;
-      for (const Field& field : Fields(model_.label(node).source)) {
-        ValueId value;
-        if (field.number == proto::node::kInput) value = model_.input(node, inputs++);
-        if (field.number == proto::node::kOutput) value = model_.output(node, outputs++);
-        if (value && field.bytes() == old_name) return model_.name(value);
-      }
-      return old_name;
-    };
-    Passthrough configuration(out_, source, 0);
-    configuration.rewrite(proto::device_configuration::kSharding, [&](Source entry) {
-      Passthrough sharding(out_, entry, 0);
-      sharding.set(proto::sharding::kTensorName, current_name(sharding.text(proto::sharding::kTensorName)));
-      sharding.finish();
-    });
-    configuration.finish();
+    write_nodes(out_, number, model_, id, attributes_);
   }
 
   /// The declared type, unless it lacks the element type that a file must give.

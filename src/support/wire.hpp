@@ -27,14 +27,14 @@ class Malformed : public Error {
 enum class Kind : std::uint8_t { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5 };
 
 /// Takes `size` bytes off the front of `rest`.
-inline std::string_view take_bytes(std::string_view& rest, std::uint64_t size) {
+[[gnu::always_inline]] inline std::string_view take_bytes(std::string_view& rest, std::uint64_t size) {
   if (size > rest.size()) malformed("it ends in the middle of a field");
   const std::string_view taken = rest.substr(0, size);
   rest.remove_prefix(size);
   return taken;
 }
 
-inline std::uint64_t take_varint(std::string_view& rest) {
+[[gnu::always_inline]] inline std::uint64_t take_varint(std::string_view& rest) {
   std::uint64_t number = 0;
   for (int shift = 0; shift < 64; shift += 7) {
     const auto byte = static_cast<std::uint8_t>(take_bytes(rest, 1)[0]);
@@ -93,7 +93,7 @@ struct Field {
 };
 
 /// Takes one field off the front of `rest`.
-inline Field take_field(std::string_view& rest) {
+[[gnu::always_inline]] inline Field take_field(std::string_view& rest) {
   const std::string_view start = rest;
   const std::uint64_t tag = take_varint(rest);
   if (tag < 8 || tag > UINT32_MAX) malformed("a field has an impossible number");
@@ -114,9 +114,10 @@ class Fields {
  public:
   class iterator {
    public:
-    explicit iterator(std::string_view message) : rest_(message) { ++*this; }
+    // Inlined, so that a field stays in registers.
+    [[gnu::always_inline]] explicit iterator(std::string_view message) : rest_(message) { ++*this; }
     const Field& operator*() const { return field_; }
-    iterator& operator++() {
+    [[gnu::always_inline]] iterator& operator++() {
       field_ = rest_.empty() ? Field() : take_field(rest_);
       return *this;
     }
@@ -128,7 +129,7 @@ class Fields {
   };
 
   explicit Fields(std::string_view message) : message_(message) {}
-  iterator begin() const { return iterator(message_); }
+  [[gnu::always_inline]] iterator begin() const { return iterator(message_); }
   static std::default_sentinel_t end() { return {}; }
 
  private:

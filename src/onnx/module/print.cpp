@@ -16,7 +16,7 @@
 namespace regraft::onnx::module {
 namespace {
 
-using namespace ::onnx;  // NOLINT(google-build-using-namespace)
+using namespace ::onnx;
 using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 
@@ -166,12 +166,10 @@ class Printer {
     put(info.has_type() ? " " : "", name(info.name()));
   }
 
-  void print(TensorProto& tensor, bool is_initializer) {
+  void print(TensorProto& tensor) {
     make_typed(tensor);
     put(element(tensor.data_type()));
     if (tensor.dims_size() != 0) numbers("[", tensor.dims(), "]");
-    // In an attribute the parser cannot read a quoted name, and nothing refers to it.
-    if (!is_initializer && !is_plain(tensor.name())) tensor.clear_name();
     if (!tensor.name().empty()) put(" ", name(tensor.name()), " =");
     numbers(" {", tensor.float_data(), "");
     numbers("", tensor.double_data(), "");
@@ -197,12 +195,9 @@ class Printer {
       case AttributeProto::INTS: return numbers("[", attribute.ints(), "]");
       case AttributeProto::FLOATS: return numbers("[", attribute.floats(), "]");
       case AttributeProto::STRINGS: return strings("[", attribute.strings(), "]");
-      case AttributeProto::TENSOR: return print(*attribute.mutable_t(), false);
+      case AttributeProto::TENSOR: return print(*attribute.mutable_t());
       case AttributeProto::TYPE_PROTO: return print(attribute.tp());
-      case AttributeProto::GRAPH:
-        // The same holds for the name of a nested graph.
-        if (!is_plain(attribute.g().name())) attribute.mutable_g()->set_name(attribute.name());
-        return print(*attribute.mutable_g());
+      case AttributeProto::GRAPH: return print(*attribute.mutable_g());
       default:
         throw std::runtime_error(fmt::format("the syntax has no form for the attribute '{}', of type {}",
                                              attribute.name(), AttributeTypeNameMap::ToString(attribute.type())));
@@ -234,7 +229,7 @@ class Printer {
     ++depth_;
     std::string_view separator = "<";
     const auto start_entry = [&] { put(std::exchange(separator, ",")), new_line(); };
-    for (TensorProto& tensor : initializers) start_entry(), print(tensor, true);
+    for (TensorProto& tensor : initializers) start_entry(), print(tensor);
     for (ValueInfoProto& info : infos) start_entry(), print(info);
     --depth_;
     new_line();
