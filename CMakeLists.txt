@@ -35,16 +35,26 @@ target_include_directories(regraft_internal INTERFACE include src)
 target_include_directories(regraft_internal SYSTEM INTERFACE ${BOOST_INCLUDE_DIR} ${REGRAFT_GENERATED})
 target_link_libraries(regraft_internal INTERFACE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
+# The layers that turn rule text into a plugin. They are part of the library, and of the tool that compiles the
+# standard rules for it.
+set(compiler_layers support graph onnx program lang)
+add_library(regraft_compiler OBJECT)
+target_link_libraries(regraft_compiler PRIVATE regraft_internal)
+
 add_library(regraft SHARED)
 target_include_directories(regraft PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(regraft PUBLIC cxx_std_20)
-target_link_libraries(regraft PRIVATE regraft_internal)
+target_link_libraries(regraft PRIVATE regraft_compiler regraft_internal)
 target_link_options(regraft PRIVATE LINKER:-Bsymbolic-functions LINKER:--as-needed)
 
 # Each layer uses only those before it. A layer with needs of its own states them in its CMakeLists.txt.
 foreach(layer support graph onnx runtime analysis program lang engine passes verify view api)
   file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
-  target_sources(regraft PRIVATE ${sources})
+  if(layer IN_LIST compiler_layers)
+    target_sources(regraft_compiler PRIVATE ${sources})
+  else()
+    target_sources(regraft PRIVATE ${sources})
+  endif()
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
     add_subdirectory(src/${layer})
   endif()

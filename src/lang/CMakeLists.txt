@@ -22,10 +22,10 @@ target_include_directories(regraft_grammar SYSTEM PUBLIC ${ANTLR_INCLUDE_DIR})
 target_compile_options(regraft_grammar PRIVATE -w -O1)
 target_compile_definitions(regraft_grammar PRIVATE ANTLR4CPP_STATIC)
 
-add_dependencies(regraft grammar)
-target_sources(regraft PRIVATE $<TARGET_OBJECTS:regraft_grammar>)
-target_link_libraries(regraft PRIVATE ${ANTLR_RUNTIME})
+add_dependencies(regraft_compiler grammar)
+target_sources(regraft_compiler INTERFACE $<TARGET_OBJECTS:regraft_grammar>)
+target_link_libraries(regraft_compiler INTERFACE ${ANTLR_RUNTIME})
 target_link_options(regraft PRIVATE LINKER:--exclude-libs,libantlr4-runtime.a)
 set_source_files_properties(
-  tokens.cpp parse.cpp tree.cpp TARGET_DIRECTORY regraft
+  tokens.cpp parse.cpp tree.cpp TARGET_DIRECTORY regraft_compiler
   PROPERTIES COMPILE_OPTIONS "-isystem${ANTLR_INCLUDE_DIR}")

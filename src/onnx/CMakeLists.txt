@@ -15,7 +15,7 @@ file(MAKE_DIRECTORY ${REGRAFT_GENERATED}/onnx)
 add_custom_command(OUTPUT ${table} COMMAND regraft_schemas ${table} DEPENDS regraft_schemas)
 add_custom_target(schema_table DEPENDS ${table})
 add_dependencies(generated schema_table)
-add_dependencies(regraft schema_table)
+add_dependencies(regraft_compiler schema_table)
 
 # libregraft opens this on first use, from its own folder. Install the two together.
 add_library(regraft_onnx MODULE module/module.cpp module/print.cpp)
