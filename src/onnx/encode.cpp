@@ -172,7 +172,9 @@ void encode_type(Writer& out, const TensorType& type) {
 }
 
 bool is_verbatim(const Attribute& attribute) {
+  // Inlining points a reference elsewhere, while its source goes on giving its type.
   return !attribute.source.empty() && !holds_messages(attribute.value) &&
+         !std::holds_alternative<AttributeReference>(attribute.value) &&
          wire::find_bytes(attribute.source, proto::attribute::kName) == attribute.name.text();
 }
 
@@ -186,10 +188,10 @@ void AttributeEncoder::encode(Writer& out, Op op, const Attribute& attribute) co
   const Source source = opaque != nullptr && is_new ? opaque->source : attribute.source;
   Passthrough rest(out, source, holds_messages(value) ? field_set({kTensor, kTensors, kGraph, kGraphs}) : 0);
   rest.set(kName, attribute.name.text());
-  if (!is_new && !holds_messages(value)) return rest.finish();
+  if (!is_new && !holds_messages(value) && reference == nullptr) return rest.finish();
   const Type type = reference != nullptr ? reference_type(op, attribute.name) : encode_value(out, value, *this);
   if (is_new && type != Type::Undefined) out.integer(kType, static_cast<std::int64_t>(type));
-  if (reference != nullptr) out.bytes(kReference, reference->name.text());
+  if (reference != nullptr) rest.set(kReference, reference->name.text());
   rest.finish();
 }
 
