@@ -75,9 +75,8 @@ void copy_checked(Copier& copier, Model& model, Position position, const Model& 
 
   model.keep_alive(source);
   import_opsets(model, root, imports_used(source, nodes));
-  const bool in_function = position.graph == root && root != Model::main_graph();
   const std::size_t functions = model.functions.size();
-  for (const ValueId value : brought) copier.copy_constant(value, position, in_function);
+  for (const ValueId value : brought) copier.copy_constant(value, position);
   for (const NodeId node : nodes) copier.copy_node(node, position);
   if (model.functions.size() != functions) require_ir_version(model, std::max(kIrWithFunctions, source.ir_version));
 }

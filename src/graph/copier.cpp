@@ -10,9 +10,7 @@
 namespace regraft {
 namespace {
 
-const Op kConstant("Constant");
 const Op kIdentity("Identity");
-const Symbol kValue("value");
 
 }  // namespace
 
@@ -54,22 +52,17 @@ ValueId Copier::copy_value(ValueId value, GraphId graph) {
   return map.values[value] = copy;
 }
 
-void Copier::add_constant(ValueId original, const Tensor& tensor, Position position, bool in_function) {
-  Attribute attribute{kValue, copy_tensor(tensor)};
-  const ValueId copy = copy_value(original, position.graph);
-  if (in_function) {
-    target_.attach(target_.draft_node(position.graph, kConstant, {}, {&copy, 1}, {&attribute, 1}), position.before);
-  } else {
-    target_.set_initializer(copy, std::get<Tensor>(std::move(attribute.value)));
-    target_.attach_initializer(copy);
-  }
+void Copier::add_constant(ValueId original, const Tensor& tensor, GraphId graph) {
+  const ValueId copy = copy_value(original, graph);
+  target_.set_initializer(copy, copy_tensor(tensor));
+  target_.attach_initializer(copy);
 }
 
-void Copier::copy_constant(ValueId value, Position position, bool in_function) {
+void Copier::copy_constant(ValueId value, Position position) {
   if (const NodeId maker = source_.producer(value)) {
     copy_node(maker, position);
   } else {
-    add_constant(value, *source_.initializer(value), position, in_function);
+    add_constant(value, *source_.initializer(value), position.graph);
   }
 }
 
@@ -99,8 +92,8 @@ Attribute Copier::copy_attribute(Attribute attribute) {
 std::optional<Attribute> Copier::resolve(const Attribute& attribute, Symbol reference) {
   const auto take = [&](const Model& owner, const Attribute& given) {
     Attribute copy = Copier(target_, owner, options_, Names::Fresh).copy_attribute(given);
-    // Only its source says of what kind a reference is.
-    if (!std::holds_alternative<AttributeReference>(copy.value)) copy.source = {};
+    // A reference keeps a source, since nothing else says of what kind it is.
+    copy.source = std::holds_alternative<AttributeReference>(copy.value) ? attribute.source : Source();
     copy.name = attribute.name;
     return copy;
   };

@@ -25,9 +25,9 @@ class Copier {
 
   ValueId mapped(ValueId value) const;
   void copy_node(NodeId node, Position position);
-  /// An initializer, or the output of a Constant node. A function's own body cannot hold initializers.
-  void copy_constant(ValueId value, Position position, bool in_function);
-  void add_constant(ValueId original, const Tensor& tensor, Position position, bool in_function);
+  /// An initializer, or the output of a Constant node.
+  void copy_constant(ValueId value, Position position);
+  void add_constant(ValueId original, const Tensor& tensor, GraphId graph);
   /// A draft with the name and the declared type of `value`, for which it stands from now on.
   ValueId copy_value(ValueId value, GraphId graph);
   /// Fills the empty graph `into`.

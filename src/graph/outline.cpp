@@ -70,9 +70,9 @@ std::pair<GraphId, CloneMap> make_body(Model& model, const Outline& outline) {
   }
   for (const auto& [value, computed] : constants) {
     if (computed) {
-      copier.add_constant(value, computed, {body}, true);
+      copier.add_constant(value, computed, body);
     } else {
-      copier.copy_constant(value, {body}, true);
+      copier.copy_constant(value, {body});
     }
   }
   for (const NodeId node : nodes) copier.copy_node(node, {body});
@@ -144,7 +144,7 @@ std::string_view find_or_add_function(Model& model, const Outline& outline) {
     }
   }
   std::string overload;
-  for (std::size_t number = taken.size(); taken.contains(overload); ++number) overload = std::to_string(number);
+  for (std::size_t number = taken.size(); taken.contains(overload); ++number) overload = fmt::format("v{}", number);
   declare_function(model, outline, model.keep(overload), body);
   return model.functions.back().overload;
 }
