@@ -90,6 +90,8 @@ Ort::Session open_session(const Model& model, Tuning tuning) {
   if (tuning == Tuning::Reference) {
     options.SetGraphOptimizationLevel(ORT_DISABLE_ALL).SetIntraOpNumThreads(1).DisableCpuMemArena();
   }
+  // Threads that go on spinning after a run would take the cores from the session that is timed next.
+  options.AddConfigEntry("session.force_spinning_stop", "1");
   if (model.constant_bytes() <= kLargestInMemory) {
     const std::string bytes = model_to_bytes(model);
     return {env, bytes.data(), bytes.size(), options};
