@@ -19,6 +19,9 @@ struct Match {
   std::vector<std::pair<std::string, std::string>> bindings;  ///< Each variable, and what it stands for as text.
 };
 
+/// One line: "fold_batchnorm: Conv 'conv1', BatchNormalization 'bn1'".
+std::string describe(const Model& model, const Match& match);
+
 /// What a run did.
 struct Report {
   std::size_t rewrites = 0;
@@ -48,6 +51,9 @@ std::vector<Match> find_matches(const Model& model, const RuleSet& rules);
 
 /// Rewrites these matches and no others, in the order given. One that an earlier edit has made stale is skipped.
 Report replace(Model& model, const RuleSet& rules, std::span<const Match> matches);
+
+/// The nodes that the `target` block of that name covers, in graph order. Throws Error if there is no such block.
+std::vector<NodeId> supported_nodes(const Model& model, const RuleSet& rules, std::string_view target);
 
 /// Why a rule does not fire at one node.
 struct Miss {

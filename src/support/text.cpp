@@ -89,4 +89,9 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
   return nearest.empty() ? "" : fmt::format("did you mean '{}'?", nearest);
 }
 
+void fail_no_such(std::string_view kind, std::string_view name, std::span<const std::string_view> known) {
+  const std::string hint = suggestion(name, known);
+  throw Error(fmt::format("there is no {} named '{}'{}{}", kind, name, hint.empty() ? "" : "; ", hint));
+}
+
 }  // namespace regraft

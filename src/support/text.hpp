@@ -15,5 +15,7 @@ Diagnostic diagnose(Severity severity, std::string_view file, std::string_view t
 
 /// "did you mean 'strides'?" for the candidate nearest to `word`, or empty if none is near.
 std::string suggestion(std::string_view word, std::span<const std::string_view> candidates);
+/// Throws an Error: "there is no rule named 'x'", with a suggestion from `known` if one is near.
+[[noreturn]] void fail_no_such(std::string_view kind, std::string_view name, std::span<const std::string_view> known);
 
 }  // namespace regraft

@@ -1,0 +1,36 @@
+#include <fmt/format.h>
+
+#include "cli/rewriting.hpp"
+#include "regraft/io.hpp"
+
+namespace regraft::cli {
+namespace {
+
+std::string path;
+RuleArguments rules;
+bool json = false;
+
+int run() {
+  const RuleSet loaded = rules.load();
+  const Model model = load_model(path);
+  const std::vector<Match> matches = find_matches(model, loaded);
+  if (json) {
+    fmt::print("{}\n", to_json(model, matches));
+    return 0;
+  }
+  for (const Match& match : matches) fmt::print("{}\n", describe(model, match));
+  fmt::print("{} match{}\n", matches.size(), matches.size() == 1 ? "" : "es");
+  return 0;
+}
+
+const Registration kMatch(
+    50, {.name = "match",
+         .summary = "List where rules would fire, and change nothing",
+         .examples = {"regraft match model.onnx -r fuse.rules", "regraft match model.onnx -r fuse.rgp --json"},
+         .arguments = std::vector<Argument>{{"MODEL", &path, "An .onnx or .onnxtxt file", Need::Required},
+                                            {"--json", &json, "Print the nodes and variables of each match as JSON"}} +
+                      rules.declare(Need::Required),
+         .run = run});
+
+}  // namespace
+}  // namespace regraft::cli

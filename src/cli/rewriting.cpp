@@ -1,0 +1,86 @@
+#include "cli/rewriting.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "cli/terminal.hpp"
+#include "regraft/io.hpp"
+#include "support/file.hpp"
+#include "support/stopwatch.hpp"
+
+namespace regraft::cli {
+namespace {
+
+void print_table(const Report& report) {
+  std::size_t width = 0;
+  for (const auto& [name, count] : report.rules) width = std::max(width, name.size());
+  for (const auto& [name, count] : report.rules) fmt::print("{:{}} {:6}\n", name, width, count);
+  fmt::print("{} rewrite{}, {} -> {} nodes\n", report.rewrites, report.rewrites == 1 ? "" : "s", report.nodes_before,
+             report.nodes_after);
+}
+
+}  // namespace
+
+std::vector<Argument> RuleArguments::declare(Need need) {
+  return {{"-r,--rules", &files, "A .rules file or a plugin; may be repeated", need, "RULES"},
+          {"-D,--define", &definitions, "Set a param; may be repeated", Need::Optional, "NAME=VALUE"}};
+}
+
+RuleSet RuleArguments::load() const {
+  RuleOptions options;
+  for (const std::string& definition : definitions) {
+    const std::size_t equals = definition.find('=');
+    if (equals == std::string::npos) throw UsageError{fmt::format("-D {} is not of the form NAME=VALUE", definition)};
+    options.params[definition.substr(0, equals)] = definition.substr(equals + 1);
+  }
+  return load_rules(to_paths(files), options);
+}
+
+std::vector<Argument> RewriteArguments::declare() {
+  return {{"MODEL", &model, "An .onnx or .onnxtxt file", Need::Required},
+          {"-o,--output", &output, "Where to write the result", Need::Required, "OUT"},
+          {"--report", &report, "Write what fired, and the times, as JSON", Need::Optional, "FILE"},
+          {"--external-data", &external_data, "Put the weights in a data file beside OUT"},
+          {"--single-file", &single_file, "Put the weights in OUT, even if MODEL has a data file"}};
+}
+
+int RewriteArguments::run(const std::function<Report(Model&)>& rewrite) const {
+  if (external_data && single_file) throw UsageError{"--external-data and --single-file exclude each other"};
+  std::optional<OutputFile> report_file;  // Opened first, so that a bad path fails before OUT is replaced.
+  if (!report.empty()) report_file.emplace(report);
+
+  Stopwatch stopwatch;
+  show_progress("loading " + model);
+  Model graph = load_model(model);
+  const double load = stopwatch.lap();
+  show_progress("rewriting");
+  Report result = rewrite(graph);
+  const double rewriting = stopwatch.lap();
+  show_progress("saving " + output);
+  const ExternalData choice = external_data ? ExternalData::Always
+                              : single_file ? ExternalData::Never
+                                            : ExternalData::Auto;
+  save_model(graph, output, {.external_data = choice});
+  result.seconds = {load, rewriting, stopwatch.lap()};
+  show_progress("");
+
+  if (report_file) {
+    report_file->write(to_json(result) + '\n');
+    report_file->commit();
+  }
+  print_table(result);
+  return 0;
+}
+
+std::vector<std::filesystem::path> to_paths(const std::vector<std::string>& names) {
+  return {names.begin(), names.end()};
+}
+
+std::vector<Argument> operator+(std::vector<Argument> first, const std::vector<Argument>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace regraft::cli
