@@ -5,6 +5,13 @@
 
 namespace regraft::engine {
 
+void import_domain(Context& context, Symbol domain) {
+  for (const GraphId graph : {context.graph, Model::main_graph()}) {
+    if (!domain || context.model.opset(graph, domain) != 0) continue;
+    context.model.import_opset(graph, domain, std::max<std::int64_t>(context.unit->domain_version(domain), 1));
+  }
+}
+
 const Changes& Committer::commit(const Replacement& replacement, bool upgrading) {
   changes_.added.clear();
   changes_.rewired.clear();
@@ -67,12 +74,7 @@ void Committer::attach(const Replacement& replacement) {
     }
     model_.attach(node, before);
     changes_.added.push_back(node);
-    const Symbol domain = model_.op(node).domain();
-    for (const GraphId graph : {context_.graph, Model::main_graph()}) {
-      if (domain && model_.opset(graph, domain) == 0) {
-        model_.import_opset(graph, domain, std::max<std::int64_t>(context_.unit->domain_version(domain), 1));
-      }
-    }
+    import_domain(context_, model_.op(node).domain());
   }
 }
 

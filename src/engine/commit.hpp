@@ -14,6 +14,9 @@ struct Changes {
   std::vector<ValueId> lost_readers;  ///< Values that are still read, but by fewer.
 };
 
+/// Makes the graph at work, and the model, import a custom domain in the version that the rules declare.
+void import_domain(Context& context, Symbol domain);
+
 /// Puts a Replacement into the graph. Nothing here can fail, so a rewrite happens whole or not at all.
 ///
 /// A new result takes over the ValueId of the one that it replaces. That keeps its name, its declared type, its facts

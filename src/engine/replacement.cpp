@@ -7,6 +7,7 @@
 #include "engine/convert.hpp"
 #include "engine/evaluate.hpp"
 #include "engine/fold.hpp"
+#include "engine/outline.hpp"
 
 namespace regraft::engine {
 namespace {
@@ -50,6 +51,7 @@ bool Drafter::draft(const program::Rule& rule, const Model::Mark& start) {
     replacement_.disturbs_order = !is_in_order();
     if (replacement_.disturbs_order && makes_cycle()) refusal = Unknown{"the replacement would make a cycle"};
   }
+  if (!refusal && rule.outline) refusal = refute_outline(context_, matcher_, replacement_);
   if (!refusal) refusal = fold_constants();
   return !refusal ||
          matcher_.miss(rule.replacement.empty() ? rule.location : rule.replacement.back().location, *refusal);

@@ -4,6 +4,7 @@
 
 #include "engine/commit.hpp"
 #include "engine/declared.hpp"
+#include "engine/outline.hpp"
 #include "engine/progress.hpp"
 #include "engine/worklist.hpp"
 
@@ -160,6 +161,7 @@ class Rewriter::Driver {
   const Changes& commit(RuleId id) {
     const program::Rule& rule = *library_[id].rule;
     progress_.count(id, drafter_.replacement());
+    if (rule.outline) add_outline(context_, matcher_, drafter_.replacement());
     const Changes& changes = committer_.commit(drafter_.replacement(), drafter_.upgrading);
     context_.discard_drafts(search_.start());
     if (rule.once) {
