@@ -48,6 +48,11 @@ std::vector<Argument> RewriteArguments::declare() {
 
 int RewriteArguments::run(const std::function<Report(Model&)>& rewrite) const {
   if (external_data && single_file) throw UsageError{"--external-data and --single-file exclude each other"};
+  for (const std::string& other : {model, output}) {
+    if (!report.empty() && std::filesystem::weakly_canonical(report) == std::filesystem::weakly_canonical(other)) {
+      throw UsageError{"--report would overwrite " + other};
+    }
+  }
   std::optional<OutputFile> report_file;  // Opened first, so that a bad path fails before OUT is replaced.
   if (!report.empty()) report_file.emplace(report);
 

@@ -1,0 +1,69 @@
+"""Time processes, and print tables."""
+
+from __future__ import annotations
+
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.toolchain import ROOT
+
+REGRAFT = ROOT / "build" / "bin" / "regraft"
+WORK = ROOT / "build" / "bench"
+
+Command = Sequence[object]
+
+
+def run(command: Command) -> subprocess.CompletedProcess[str]:
+    result = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{result.stdout}{result.stderr}")
+    return result
+
+
+def wall_seconds(command: Command) -> float:
+    start = time.perf_counter()
+    run(command)
+    return time.perf_counter() - start
+
+
+def peak_mb(command: Command) -> float:
+    """The peak resident memory, mapped files included. A child of this process would inherit our own peak."""
+    with tempfile.NamedTemporaryFile("r") as record:
+        run(["time", "--format=%M", f"--output={record.name}", *command])
+        return int(record.read()) / 1024
+
+
+def medians(trials: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """Run the trials in turn, so that a slow spell of the machine hits them all alike."""
+    samples = [{name: trial() for name, trial in trials.items()} for _ in range(rounds)]
+    return {name: statistics.median(sample[name] for sample in samples) for name in trials}
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1000:,.1f} ms" if seconds < 0.1 else f"{seconds * 1000:,.0f} ms"
+
+
+@dataclass
+class Table:
+    """Prints itself in Markdown, a row at a time."""
+
+    title: str
+    columns: Sequence[str]
+
+    def __post_init__(self) -> None:
+        print(f"\n### {self.title}\n")
+        self.row(*self.columns)
+        self.row(*["---"] * len(self.columns))
+
+    def row(self, *cells: object) -> None:
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def scratch(name: str) -> Path:
+    WORK.mkdir(parents=True, exist_ok=True)
+    return WORK / name
