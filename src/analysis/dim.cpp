@@ -137,6 +137,14 @@ Dim DimAlgebra::minimum(Dim a, Dim b) {
 Dim DimAlgebra::maximum(Dim a, Dim b) {
   if (b == INT64_MIN || less(a, b) == false) return a;
   if (a == INT64_MIN || less(b, a) == false) return b;
+  // `x[:1]` joined to `x`, less one element, is as long as `x`: max(min(n, 1) + n - 1, 0) is n.
+  for (const Term& term : b == 0 ? state_->terms(a) : Polynomial()) {
+    if (term.atoms.size() != 1 || term.coefficient < 0) continue;
+    const Atom& atom = state_->atoms[term.atoms[0]];
+    if (atom.kind != Kind::Minimum || atom.operands[1] != 1 || !is_nonnegative(atom.operands[0])) continue;
+    const Dim otherwise = add(subtract(a, state_->intern(Polynomial{term})), term.coefficient);
+    if (is_nonnegative(otherwise) && vanishes_with(otherwise, atom.operands[0])) return otherwise;
+  }
   const Interval x = state_->bounds(a), y = state_->bounds(b);
   return state_->compound(Kind::Maximum, canonical({a, b}), {std::max(x.low, y.low), std::max(x.high, y.high)});
 }
@@ -155,9 +163,10 @@ std::optional<Dim> DimAlgebra::broadcast(Dim a, Dim b) {
                atom ? atom->operands.data() + atom->operands.size() : &side + 1);
   }
   std::vector<Dim> operands = canonical(all);
-  // A table of positions that is cut to `n` broadcasts with `n` only if it was long enough, or has one row.
+  // Wherever `min(n, 512)` or `nonzero_or(n, 8)` broadcasts with `n`, the result is `n`.
   std::erase_if(operands, [&](Dim operand) {
-    const std::optional<Dim> length = unclamped(state_->as_atom(operand, Kind::Minimum));
+    const Atom* copied = state_->as_atom(operand, Kind::NonzeroOr);
+    const std::optional<Dim> length = copied ? copied->operands[0] : unclamped(state_->as_atom(operand, Kind::Minimum));
     return length && std::ranges::count(all, *length) != 0;
   });
   if (operands.size() == 1) return operands[0];
@@ -206,10 +215,7 @@ std::vector<Dim> DimAlgebra::zero_causes(Dim dim) {
   return causes;
 }
 
-bool DimAlgebra::vanishes_with(Dim dim, Dim cause) {
-  if (dim.is_number()) return dim == 0;
-  return std::ranges::count(zero_causes(dim), cause) != 0 || exact_quotient(state_->terms(dim), state_->terms(cause));
-}
+bool DimAlgebra::vanishes_with(Dim dim, Dim cause) { return state_->vanishes_with(dim, cause); }
 
 bool DimAlgebra::is_arbitrary(Dim dim) const { return !dim.is_number() && state_->summary(dim).arbitrary; }
 std::uint32_t DimAlgebra::freshness(Dim dim) const { return state_->summary(dim).freshness; }

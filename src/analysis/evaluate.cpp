@@ -25,6 +25,12 @@ bool is_too_large(const Facts& output, std::int64_t limit) {
   return shape && byte_count(like, *shape).value_or(INT64_MAX) > limit;
 }
 
+bool fits(const Tensor& tensor, const Facts& facts) {
+  const auto can_be = [](Dim dim, std::int64_t size) { return !dim.is_number() || dim == size; };
+  return (facts.dtype == DType::Unknown || facts.dtype == tensor.dtype()) &&
+         (!facts.shape || std::ranges::equal(*facts.shape, tensor.shape(), can_be));
+}
+
 }  // namespace
 
 std::optional<std::vector<Tensor>> evaluate(const Computation& computation) {
@@ -57,9 +63,13 @@ std::optional<std::vector<Tensor>> evaluate(const Computation& computation) {
       return std::nullopt;
     }
   }
+  // On empty data, ONNX Runtime's TopK divides by zero and its reductions ignore their axes.
+  if (!inputs.empty() && computation.inputs[0] && computation.inputs[0].size() == 0) return std::nullopt;
   std::optional<std::vector<Tensor>> outputs = evaluate_in_runtime(computation);
-  const auto exceeds = [&](const Tensor& output) { return std::ssize(output.bytes()) > limit; };
-  return outputs && std::ranges::any_of(*outputs, exceeds) ? std::nullopt : std::move(outputs);
+  const auto is_acceptable = [&](const Tensor& output, const Facts& expected) {
+    return std::ssize(output.bytes()) <= limit && fits(output, expected);
+  };
+  return outputs && std::ranges::equal(*outputs, site.outputs, is_acceptable) ? std::move(outputs) : std::nullopt;
 }
 
 std::optional<std::vector<Tensor>> evaluate_in_runtime(const Computation& computation) {
@@ -78,10 +88,9 @@ std::optional<std::vector<Tensor>> evaluate_in_runtime(const Computation& comput
     for (const Tensor& tensor : computation.inputs) {
       inputs.emplace_back();
       if (!tensor) continue;
-      TensorType type{tensor.dtype(), std::vector<Dimension>()};
-      for (const std::int64_t size : tensor.shape()) type.shape->push_back({.size = size});
+      // With no shapes declared, ONNX Runtime skips its shape inference, which some nodes crash.
       feed.emplace_back("input" + std::to_string(inputs.size()), tensor);
-      inputs.back() = model.add_input(graph, model.keep(feed.back().first), std::move(type));
+      inputs.back() = model.add_input(graph, model.keep(feed.back().first), {.dtype = tensor.dtype()});
     }
     const NodeId node =
         model.add_node(graph, {}, computation.op, inputs,

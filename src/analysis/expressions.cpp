@@ -11,7 +11,6 @@ namespace {
 
 constexpr double kLargestExact = 0x1p52;
 constexpr std::uint32_t kDeepestAtom = 24;
-constexpr int kProofEffort = 4;  // How many atoms one proof may open.
 
 Interval rounded_outwards(double low, double high) {
   return {low < -kLargestExact ? -Interval::kInfinity : std::min(low, kLargestExact),
@@ -146,6 +145,26 @@ bool DimAlgebra::State::proves_nonnegative(const std::optional<Polynomial>& all,
   };
   const bool one_is_enough = (atom.kind == Atom::Kind::Maximum) == (factor > 0);
   return one_is_enough ? std::ranges::any_of(atom.operands, holds_for) : std::ranges::all_of(atom.operands, holds_for);
+}
+
+bool DimAlgebra::State::vanishes_with(Dim dim, Dim cause, int effort) const {
+  if (dim.is_number()) return dim == 0;
+  const Polynomial all = terms(dim), zero = terms(cause);
+  const auto vanishes = [&](Dim operand) { return effort > 0 && vanishes_with(operand, cause, effort - 1); };
+  const auto is_size = [&](Dim operand) { return bounds(operand).low >= 0; };
+  const auto atom_vanishes = [&](std::uint32_t index) {
+    const std::vector<Dim>& operands = atoms[index].operands;
+    if (zero == Polynomial{{{index}, 1}}) return true;
+    switch (atoms[index].kind) {
+      case Atom::Kind::Quotient: return vanishes(operands[0]);
+      case Atom::Kind::Minimum:
+        return std::ranges::all_of(operands, is_size) && std::ranges::any_of(operands, vanishes);
+      case Atom::Kind::Broadcast: return std::ranges::any_of(operands, vanishes);
+      default: return !operands.empty() && std::ranges::all_of(operands, vanishes);
+    }
+  };
+  return std::ranges::all_of(all, [&](const Term& term) { return std::ranges::any_of(term.atoms, atom_vanishes); }) ||
+         exact_quotient(all, zero);
 }
 
 }  // namespace regraft::analysis

@@ -42,6 +42,7 @@ struct DimAlgebra::State {
     Summary summary;
   };
   using Key = std::vector<std::int64_t>;
+  static constexpr int kProofEffort = 4;  ///< How many atoms, one after the other, a proof may open.
 
   Dim fresh(bool is_size);
   Dim named(Symbol name);
@@ -56,6 +57,8 @@ struct DimAlgebra::State {
   const Atom* as_atom(Dim dim, Atom::Kind kind) const;
   /// Whether `a - b + offset` is provably not negative.
   bool proves_nonnegative(Dim a, Dim b, std::int64_t offset) const;
+
+  bool vanishes_with(Dim dim, Dim cause, int effort = kProofEffort) const;
 
   std::deque<Atom> atoms;
   std::uint32_t fresh_count = 0;

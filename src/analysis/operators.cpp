@@ -145,7 +145,9 @@ void infer_by_libonnx(Site& site, const onnx::Schema& schema) {
     if (small_size(*site.inputs[slot])) inputs[slot].value = site.constant(slot);
   }
   const auto types = onnx::infer_node(schema, site.attributes, inputs, site.outputs.size());
-  if (!types) mark_invalid(site);
+  // It also objects to some sizes that are only unknown.
+  const auto is_fixed = [](const Facts* input) { return input == nullptr || as_numbers(input->shape); };
+  if (!types && std::ranges::all_of(site.inputs, is_fixed)) mark_invalid(site);
   for (std::size_t slot = 0; types && slot < std::min(types->size(), site.outputs.size()); ++slot) {
     const TensorType& type = (*types)[slot];
     if (type.dtype != DType::Unknown) site.set_dtype(type.dtype, slot);

@@ -148,8 +148,7 @@ void gather_nd(Site& site) {
 
 void one_hot(Site& site) {
   Dims shape = site.shape(0);
-  const std::optional<Dims> depth = is_integer(site.dtype(1)) ? site.integers(1) : std::nullopt;
-  const Dim size = depth && depth->size() == 1 ? site.size(depth->front()) : site.dims.fresh_size();
+  const Dim size = site.size(site.scalar(1));
   shape.insert(shape.begin() + site.axis(-1, shape.size() + 1), size);
   site.set_shape(std::move(shape));
 }
@@ -162,11 +161,10 @@ void non_zero(Site& site) {
 
 void top_k(Site& site) {
   Dims shape = site.shape(0);
-  const std::optional<Dims> count = site.has(1) ? site.integers(1) : Dims{site.integer("k", 0)};
-  require(!count || count->size() == 1);
+  const Dim count = site.has(1) ? site.scalar(1) : site.integer("k", 0);
   Dim& dim = shape[site.axis(-1, shape.size())];
-  require(!count || site.dims.less(dim, count->front()) != true);
-  dim = count ? site.size(count->front()) : site.dims.fresh_size();
+  require(site.dims.less(dim, count) != true);
+  dim = site.size(count);
   site.set_shape(shape, 0);
   site.set_shape(shape, 1);
 }

@@ -73,12 +73,7 @@ Dim real_range_length(const Site& site) {
 void range(Site& site) {
   if (!is_integer(site.dtype(0))) return site.set_shape({real_range_length(site)});
   DimAlgebra& dims = site.dims;
-  const auto scalar = [&](std::size_t slot) {
-    const std::optional<Dims> elements = site.integers(slot);
-    require(!elements || elements->size() == 1);
-    return elements ? elements->front() : dims.fresh_integer();
-  };
-  const Dim start = scalar(0), limit = scalar(1), delta = scalar(2);
+  const Dim start = site.scalar(0), limit = site.scalar(1), delta = site.scalar(2);
   require(delta != 0);
   const std::optional<bool> falls = dims.less(delta, 0);
   if (!falls) return site.set_shape(site.unknown_sizes(1));

@@ -41,7 +41,7 @@ void gemm(Site& site) {
 struct Subscripts {
   std::map<char, Dim> sizes;
   std::map<char, int> uses;
-  Dims ellipsis;
+  std::optional<Dims> ellipsis;
 };
 
 /// In `term` the ellipsis is one dot.
@@ -53,7 +53,8 @@ void bind_term(const Site& site, std::string_view term, std::span<const Dim> sha
     const std::span<const Dim> part = shape.first(letter == '.' ? hidden : 1);
     shape = shape.subspan(part.size());
     if (letter == '.') {
-      bound.ellipsis = site.broadcast(bound.ellipsis, part);
+      require(!bound.ellipsis || bound.ellipsis->size() == hidden);
+      bound.ellipsis = site.broadcast(bound.ellipsis.value_or(Dims()), part);
     } else {
       require(std::isalpha(static_cast<unsigned char>(letter)) != 0);
       Dim& size = bound.sizes.try_emplace(letter, 1).first->second;
@@ -87,7 +88,7 @@ void einsum(Site& site) {
   Dims shape;
   for (const char letter : result) {
     require(letter == '.' || bound.sizes.contains(letter));
-    if (letter == '.') shape.insert(shape.end(), bound.ellipsis.begin(), bound.ellipsis.end());
+    if (letter == '.' && bound.ellipsis) shape.insert(shape.end(), bound.ellipsis->begin(), bound.ellipsis->end());
     if (letter != '.') shape.push_back(bound.sizes[letter]);
   }
   site.set_shape(std::move(shape));

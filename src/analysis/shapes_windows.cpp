@@ -180,6 +180,18 @@ void grid_sample(Site& site) {
   site.set_shape(std::move(shape));
 }
 
+void short_time_transform(Site& site) {
+  const Dims& signal = site.shape(0);
+  require(signal.size() >= 2);
+  const Dim step = site.scalar(1);
+  const Dim length = site.has(3)         ? site.scalar(3)
+                     : site.is_ranked(2) ? site.dims.product(site.shape(2))
+                                         : site.dims.fresh_size();
+  const Dim frames = site.dims.add(site.dims.floor_divide(site.dims.subtract(signal[1], length), step), 1);
+  const Dim bins = site.integer("onesided", 1) != 0 ? site.dims.add(site.dims.floor_divide(length, 2), 1) : length;
+  site.set_shape({signal[0], site.size(frames), site.size(bins), 2});
+}
+
 constexpr std::size_t kNoBias = SIZE_MAX;
 
 constexpr ShapeRule kRules[] = {
@@ -187,6 +199,7 @@ constexpr ShapeRule kRules[] = {
     {"QLinearConv", convolution<3, 8>},   {"ConvTranspose", transposed_convolution, 2},
     {"AveragePool LpPool MaxPool", pool}, {"GlobalAveragePool GlobalLpPool GlobalMaxPool", global_pool, 1},
     {"Resize Upsample", resize, 1},       {"GridSample", grid_sample, 2},
+    {"STFT", short_time_transform, 1},
 };
 
 }  // namespace

@@ -78,6 +78,12 @@ std::optional<Shape> Site::numbers(std::size_t slot) const {
   return inputs[slot]->constant ? as_numbers(integers(slot)) : std::nullopt;
 }
 
+Dim Site::scalar(std::size_t slot) const {
+  const std::optional<Dims> elements = integers(slot);
+  require(!elements || elements->size() == 1);
+  return elements ? elements->front() : dims.fresh_integer();
+}
+
 std::optional<Dims> Site::integers(std::string_view name, std::size_t slot) const {
   if (has(slot)) return integers(slot);
   const auto* found = attribute<Shape>(name);

@@ -57,6 +57,7 @@ struct Site {
   /// The elements of an integer input, with fresh unknowns for those of a small one that only a run can tell.
   std::optional<Dims> integers(std::size_t slot) const;
   std::optional<Shape> numbers(std::size_t slot) const;  ///< Its elements, if they are all known.
+  Dim scalar(std::size_t slot) const;                    ///< Its one element. Invalid if it has another number of them.
   /// A list that is an attribute in some opsets and an input in others. Empty if it is neither here.
   std::optional<Dims> integers(std::string_view name, std::size_t slot) const;
   std::optional<Shape> numbers(std::string_view name, std::size_t slot) const;

@@ -5,7 +5,7 @@
 namespace regraft::analysis {
 namespace {
 
-constexpr std::int64_t kTile = 32;  // A transposition works on squares whose cache lines stay loaded.
+constexpr std::int64_t kTile = 32;
 
 struct Axis {
   std::int64_t size;
@@ -44,24 +44,45 @@ void count_through(std::span<const Axis> axes, std::size_t operands, const std::
   }
 }
 
-/// The first strides of both axes are the source's, and the second the target's.
+// In both of these, the first strides of the axes are the source's, and the second the target's.
+
+/// For a source that is dense along the rows. Its lines go through a buffer whole: at the pitches that weights have,
+/// they would push each other out of the cache.
 template <std::int64_t width>
-void copy_plane(std::byte* target, const std::byte* source, const Axis& rows, const Axis& columns) {
-  const std::int64_t step = columns.strides[0] * width, source_pitch = rows.strides[0] * width;
-  const std::int64_t target_pitch = rows.strides[1] * width, height = rows.size, length = columns.size;
-  const std::int64_t tile = step > 2 * width && height > 1 ? kTile : length;
-  for (std::int64_t top = 0; top < height; top += kTile) {
-    for (std::int64_t left = 0; left < length; left += tile) {
-      const std::int64_t count = std::min(tile, length - left);
-      for (std::int64_t row = top; row < std::min(height, top + kTile); ++row) {
-        std::byte* to = target + row * target_pitch + left * width;
-        const std::byte* from = source + row * source_pitch + left * step;
-        if (step == width) {
-          std::memcpy(to, from, count * width);
+void transpose_plane(std::byte* target, const std::byte* source, const Axis& rows, const Axis& columns) {
+  const std::int64_t step = columns.strides[0] * width, pitch = rows.strides[1] * width;
+  std::byte square[kTile][kTile * width];
+  for (std::int64_t top = 0; top < rows.size; top += kTile) {
+    const std::int64_t height = std::min(kTile, rows.size - top);
+    for (std::int64_t left = 0; left < columns.size; left += kTile) {
+      const std::int64_t count = std::min(kTile, columns.size - left);
+      const std::byte* const from = source + top * width + left * step;
+      for (std::int64_t i = 0; i < count; ++i) {
+        if (height == kTile) {
+          std::memcpy(square[i], from + i * step, kTile * width);
         } else {
-          for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * width, from + i * step, width);
+          std::memcpy(square[i], from + i * step, height * width);
         }
       }
+      for (std::int64_t row = 0; row < height; ++row) {
+        std::byte* const to = target + (top + row) * pitch + left * width;
+        for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * width, square[i] + row * width, width);
+      }
+    }
+  }
+}
+
+template <std::int64_t width>
+void copy_plane(std::byte* target, const std::byte* source, const Axis& rows, const Axis& columns) {
+  if (rows.strides[0] == 1 && columns.strides[0] >= kTile) return transpose_plane<width>(target, source, rows, columns);
+  const std::int64_t step = columns.strides[0] * width, count = columns.size;
+  for (std::int64_t row = 0; row < rows.size; ++row) {
+    std::byte* const to = target + row * rows.strides[1] * width;
+    const std::byte* const from = source + row * rows.strides[0] * width;
+    if (step == width) {
+      std::memcpy(to, from, count * width);
+    } else {
+      for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * width, from + i * step, width);
     }
   }
 }

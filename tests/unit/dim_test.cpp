@@ -44,6 +44,7 @@ void check_claims(DimAlgebra& dims, Sample a, Sample b, const std::vector<Sample
   CHECK(dims.less(a.dim, b.dim) != (a.value >= b.value));
   CHECK(dims.equal(a.dim, b.dim) != (a.value != b.value));
   if (a.value != 0 || !dims.is_nonnegative(a.dim)) return;
+  CHECK((b.value == 0 || a.dim.is_number() || !dims.vanishes_with(b.dim, a.dim)));
   const std::vector<Dim> causes = dims.zero_causes(a.dim);
   const auto size_of = [&](Symbol name) { return all[name.text() == "m" ? 0 : 1].value; };
   CHECK(std::ranges::any_of(causes, [&](Dim cause) { return dims.value_of(cause, size_of).value_or(0) == 0; }));
@@ -86,6 +87,7 @@ TEST_CASE("equal sizes get one form") {
   CHECK(dims.ceil_divide(dims.ceil_divide(seq, 2), 2) == dims.ceil_divide(seq, 4));
   CHECK(dims.minimum(dims.floor_divide(seq, 2), seq) == dims.floor_divide(seq, 2));
   CHECK(dims.minimum(seq, INT64_MAX) == seq);
+  CHECK(dims.as_size(dims.add(dims.minimum(seq, 1), dims.subtract(seq, 1))) == seq);
   CHECK(dims.equal(dims.multiply(seq, 2), 7) == false);
   CHECK(dims.less(dims.minimum(seq, batch), longer) == true);
   CHECK(dims.is_arbitrary(dims.multiply(INT64_MAX, 2)));

@@ -241,14 +241,14 @@ void image(Maker& m) {
 void product(Maker& m) {
   const Shape batch = m.is("Gemm") ? Shape() : m.numbers(m.pick(0, 2), 1, 3), sizes = m.numbers(3, 1, 3);
   for (const int side : {0, 1}) {
-    Shape shape = m.narrower(batch);
+    Shape shape = m.is("Einsum") ? batch : m.narrower(batch);
     shape.insert(shape.end(), {sizes[side], sizes[side + 1]});
     if (m.coin() && m.set(side == 0 ? "transA" : "transB", std::int64_t{1})) std::swap(shape[0], shape[1]);
     m.data(m.is("MatMul") && m.pick(0, 4) == 0 ? Shape{sizes[1]} : shape, DType::Float);
   }
   if (m.is("Gemm")) m.data(m.narrower({sizes[0], sizes[2]}), DType::Float);
-  m.set("equation",
-        m.one_of<std::string>({"...ij,...jk->...ik", "...ij, ...jk", "...kb,...ba -> a...", "aij,ajk->ka"}));
+  m.set("equation", m.one_of<std::string>({"...ij,...jk->...ik", "...ij, ...jk", "...kb,...ba -> a...",
+                                           batch.size() == 1 ? "aij,ajk->ka" : "...ij,...jk->..."}));
 }
 
 void normalise(Maker& m) {
