@@ -34,15 +34,17 @@ class Rewriter::Driver {
     if (earlier_inference_) context_.analysis.set_custom_inference(std::move(*earlier_inference_));
   }
 
-  std::size_t run() {
+  std::span<const Automaton> phases() const { return library_.phases(); }
+
+  std::size_t run(std::span<const Automaton> phases) {
     const std::size_t before = progress_.total();
-    choose([&](RuleId rule, Worklist& worklist) { worklist.rewritten(commit(rule)); });
+    choose(phases, [&](RuleId rule, Worklist& worklist) { worklist.rewritten(commit(rule)); });
     return progress_.total() - before;
   }
 
   std::vector<Match> select() {
     std::vector<std::pair<Ranked, Match>> chosen;
-    choose([&](RuleId rule, Worklist& /*worklist*/) {
+    choose(phases(), [&](RuleId rule, Worklist& /*worklist*/) {
       if (std::ranges::any_of(search_.roots(),
                               [&](NodeId root) { return matcher_.marks()[root].taken != NodeMarks::Taken::No; })) {
         return context_.discard_drafts(search_.start());
@@ -135,8 +137,8 @@ class Rewriter::Driver {
 
   /// Calls `act` on each match in the order of choice, with its replacement drafted.
   template <class Action>
-  void choose(Action act) {
-    for (const Automaton& phase : library_.phases()) {
+  void choose(std::span<const Automaton> phases, Action act) {
+    for (const Automaton& phase : phases) {
       Worklist worklist(model_, library_, phase, search_, matcher_.marks());
       while (const std::optional<Task> task = worklist.pop()) {
         bool postponed = false;
@@ -237,7 +239,9 @@ Rewriter::Rewriter(Model& model, analysis::Analysis& analysis, const Library& li
 
 Rewriter::~Rewriter() = default;
 
-std::size_t Rewriter::run() { return driver_->run(); }
+std::size_t Rewriter::run() { return driver_->run(driver_->phases()); }
+
+std::size_t Rewriter::run_phase(std::size_t phase) { return driver_->run(driver_->phases().subspan(phase, 1)); }
 
 std::vector<Match> Rewriter::select() { return driver_->select(); }
 

@@ -29,6 +29,7 @@ class Rewriter {
   /// Runs every phase until no rule applies, and returns the number of rewrites. May be called again after other edits,
   /// once the analysis has been told of them. Throws Error if the rules never settle, counting all calls together.
   std::size_t run();
+  std::size_t run_phase(std::size_t phase);  ///< The same for one of the library's phases.
   /// The matches that `run` would choose first and that do not overlap. Changes nothing, but ends the rewriter's use.
   std::vector<Match> select();
   /// Rewrites one match, if it still is one.
