@@ -16,6 +16,8 @@ struct RuleArguments {
   std::vector<std::string> definitions;
 
   std::vector<Argument> declare(Need need);
+  std::vector<Argument> declare_positional();  ///< The files as FILE..., without -r.
+  RuleOptions options() const;
   RuleSet load() const;
 };
 
