@@ -32,6 +32,13 @@ struct NodeParts {
   std::vector<Attribute> attributes;
 };
 
+/// The writer reads these names, and damage must show before that.
+void check_shardings(Source configuration) {
+  for (const Field& field : Fields(configuration)) {
+    if (field.number == proto::device_configuration::kSharding) find_bytes(field.bytes(), proto::sharding::kTensorName);
+  }
+}
+
 void add_opset(std::vector<OpsetImport>& imports, Source source) {
   const std::string_view name = find_bytes(source, proto::opset::kDomain);
   imports.push_back(
@@ -220,6 +227,7 @@ class ModelReader {
         case kOpType: type = field.bytes(); break;
         case kDomain: domain = field.bytes(); break;
         case kOverload: label.overload = field.bytes(); break;
+        case kDeviceConfiguration: check_shardings(field.bytes()); break;
         case kAttribute: {
           const ValueId result = parts.outputs.empty() ? ValueId() : parts.outputs[0];
           parts.attributes.push_back(read_attribute(&scope, field.bytes(), result));

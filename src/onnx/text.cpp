@@ -2,6 +2,8 @@
 
 #include "onnx/text.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -46,6 +48,9 @@ struct TextFile {
     if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {
       fail("{}:1:1: error: this is not UTF-8 text: byte {} is zero, as in UTF-16 or a binary model", name, zero);
     }
+    if (text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos) {
+      refuse(text.substr(0, 0), "the lines end in a bare CR, which does not end a comment: save it with LF or CRLF");
+    }
     constexpr int kDeepest = 2 * kDeepestNesting;
     int depth = 0;
     for (std::string_view rest = text; !rest.empty();) {
@@ -73,7 +78,7 @@ struct TextFile {
 
 }  // namespace
 
-bool is_text_path(const std::filesystem::path& path) { return path.extension() == ".onnxtxt"; }
+bool is_text_path(const std::filesystem::path& path) { return ::strcasecmp(path.extension().c_str(), ".onnxtxt") == 0; }
 
 Model read_text(std::string_view text, std::string_view file_name, TensorDecoder::Origin origin) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <system_error>
@@ -39,46 +40,67 @@ struct Descriptor {
   }
 };
 
-/// The mapped files that are kept open, so that a run of their bytes can be traced back to its file.
-class OpenMappings {
+/// Every mapping of a file, so that a run of bytes can be traced back to its file, and its pages be given up.
+class Mappings {
  public:
   struct Place {
-    int descriptor;
+    int descriptor;  // Negative unless the file was kept open.
     off64_t offset;
   };
 
-  static OpenMappings& instance() {
-    static auto* const mappings = new OpenMappings;  // Never destroyed: a static object may hold a mapped file.
+  static Mappings& instance() {
+    static auto* const mappings = new Mappings;  // Never destroyed: a static object may hold a mapped file.
     return *mappings;
   }
-  void adopt(std::string_view bytes, Descriptor& file) {
+
+  /// Null on failure. Takes over the descriptor of a file to be read, while few are open.
+  void* map(Descriptor& file, std::size_t size, bool is_writable) {
     constexpr std::size_t kMostOpenFiles = 64;  // A model can have a data file for each tensor.
+    void* const start = ::mmap(nullptr, size, PROT_READ | (is_writable ? PROT_WRITE : 0),
+                               is_writable ? MAP_SHARED : MAP_PRIVATE, file.number, 0);
+    if (start == MAP_FAILED) return nullptr;
     const std::scoped_lock lock(mutex_);
-    if (entries_.size() < kMostOpenFiles) entries_.push_back({bytes, std::exchange(file.number, -1)});
+    const bool stays_open = !is_writable && entries_.size() < kMostOpenFiles;
+    entries_[static_cast<char*>(start)] = {size, stays_open ? std::exchange(file.number, -1) : -1};
+    return start;
   }
-  void release(std::string_view bytes) {
+
+  void unmap(const void* start) {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(entries_, [&](const Entry& entry) {
-      if (entry.bytes.begin() == bytes.begin()) ::close(entry.descriptor);
-      return entry.bytes.begin() == bytes.begin();
-    });
+    const auto entry = entries_.find(start);
+    if (entry->second.descriptor >= 0) ::close(entry->second.descriptor);
+    ::munmap(entry->first, entry->second.size);
+    entries_.erase(entry);
   }
-  std::optional<Place> find(std::string_view piece) {
+
+  std::optional<Place> find(const char* byte) {
     const std::scoped_lock lock(mutex_);
-    for (const Entry& entry : entries_) {
-      const auto offset = std::uintptr_t(&piece.front()) - std::uintptr_t(&entry.bytes.front());
-      if (offset < entry.bytes.size()) return Place{entry.descriptor, static_cast<off64_t>(offset)};
-    }
-    return std::nullopt;
+    auto entry = entries_.upper_bound(byte);
+    if (entry == entries_.begin()) return std::nullopt;
+    const std::size_t offset = std::uintptr_t(byte) - std::uintptr_t((--entry)->first);
+    if (offset >= entry->second.size) return std::nullopt;
+    return Place{entry->second.descriptor, static_cast<off64_t>(offset)};
+  }
+
+  /// Now and then hands all pages back to the files, which keep their contents, so that work which passes over every
+  /// weight once does not leave them all resident.
+  void note_touched(std::size_t bytes) {
+    constexpr std::size_t kInterval = std::size_t{64} << 20;
+    const std::scoped_lock lock(mutex_);
+    touched_ += bytes;
+    if (touched_ < kInterval) return;
+    touched_ = 0;
+    for (const auto& [start, entry] : entries_) ::madvise(start, entry.size, MADV_DONTNEED);
   }
 
  private:
   struct Entry {
-    std::string_view bytes;
+    std::size_t size;
     int descriptor;
   };
   std::mutex mutex_;
-  std::vector<Entry> entries_;
+  std::map<char*, Entry, std::less<>> entries_;
+  std::size_t touched_ = 0;
 };
 
 std::string read_all(int descriptor, const fs::path& path) {
@@ -117,7 +139,7 @@ void write_batch(int descriptor, std::vector<iovec>& batch, const fs::path& path
 }
 
 /// How many bytes it copied. Not every pair of file systems can, and a real fault shows again when the rest is written.
-std::size_t copy_in_kernel(OpenMappings::Place from, int to, std::size_t size) {
+std::size_t copy_in_kernel(Mappings::Place from, int to, std::size_t size) {
   std::size_t done = 0;
   while (done < size) {
     const ssize_t count = ::copy_file_range(from.descriptor, &from.offset, to, nullptr, size - done, 0);
@@ -143,18 +165,15 @@ std::shared_ptr<const MappedFile> MappedFile::open(const fs::path& path) {
     file->bytes_ = file->copy_ = read_all(input.number, path);
     return file;
   }
-  const void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, input.number, 0);
-  if (start == MAP_FAILED) fail_system("read", path);
+  const void* start = Mappings::instance().map(input, size, false);
+  if (start == nullptr) fail_system("read", path);
   file->bytes_ = {static_cast<const char*>(start), size};
   file->mapped_ = true;
-  OpenMappings::instance().adopt(file->bytes_, input);
   return file;
 }
 
 MappedFile::~MappedFile() {
-  if (!mapped_) return;
-  OpenMappings::instance().release(bytes_);
-  ::munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+  if (mapped_) Mappings::instance().unmap(bytes_.data());
 }
 
 /// Tries names beside the target until `create` makes a file of one.
@@ -209,9 +228,11 @@ void OutputFile::write(std::string_view bytes) { write(std::span(&bytes, 1)); }
 void OutputFile::write(std::span<const std::string_view> pieces) {
   std::vector<iovec> batch;
   for (std::string_view piece : pieces) {
-    if (const auto place = piece.size() >= kShortestKernelCopy ? OpenMappings::instance().find(piece) : std::nullopt) {
+    const auto place = piece.size() >= kShortestKernelCopy ? Mappings::instance().find(&piece.front()) : std::nullopt;
+    if (place) {
       write_batch(descriptor_, batch, path_);
-      piece.remove_prefix(copy_in_kernel(*place, descriptor_, piece.size()));
+      if (place->descriptor >= 0) piece.remove_prefix(copy_in_kernel(*place, descriptor_, piece.size()));
+      Mappings::instance().note_touched(piece.size());
     }
     if (!piece.empty()) batch.push_back({const_cast<char*>(&piece.front()), piece.size()});
   }
@@ -251,12 +272,13 @@ void write_file(const fs::path& path, std::string_view bytes) {
 
 std::shared_ptr<std::byte[]> allocate_on_disk(std::size_t size) {
   const char* const chosen = std::getenv("TMPDIR");  // Not /tmp by default, which is often memory itself.
-  const Descriptor file(::open(chosen != nullptr ? chosen : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  Descriptor file(::open(chosen != nullptr ? chosen : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
   // With the space reserved, a full disk shows here and not as a fault when a page is written.
   if (file.number < 0 || ::fallocate(file.number, 0, 0, static_cast<off_t>(size)) != 0) return nullptr;
-  void* const start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.number, 0);
-  if (start == MAP_FAILED) return nullptr;
-  return {static_cast<std::byte*>(start), [size](std::byte* memory) { ::munmap(memory, size); }};
+  Mappings::instance().note_touched(size);
+  auto* const start = static_cast<std::byte*>(Mappings::instance().map(file, size, true));
+  if (start == nullptr) return nullptr;
+  return {start, [](const std::byte* memory) { Mappings::instance().unmap(memory); }};
 }
 
 }  // namespace regraft

@@ -60,6 +60,7 @@ TEST_CASE("a tensor past the memory budget lies in a file, and works as any othe
   std::span<std::byte> bytes;
   const Tensor tensor = Tensor::allocate(DType::UInt8, {std::int64_t{129} << 20}, bytes);
   bytes.back() = std::byte{7};
+  allocate_on_disk(std::size_t{64} << 20);  // This takes the pages of the first one out of memory.
   CHECK(tensor.integer_at(tensor.size() - 1) == 7);
   CHECK((read_file("/proc/self/maps").find(" rw-s ") != std::string::npos) == (allocate_on_disk(1) != nullptr));
 }
