@@ -13,6 +13,7 @@ import onnx
 
 ROOT = Path(__file__).resolve().parent.parent
 REGRAFT = Path(os.environ.get("REGRAFT", ROOT / "build" / "bin" / "regraft"))
+IDLE_RULES = ROOT / "tests" / "idle.rules"
 
 
 def regraft(*arguments, code=0, **options):
@@ -20,6 +21,10 @@ def regraft(*arguments, code=0, **options):
     result = subprocess.run([REGRAFT, *map(str, arguments)], capture_output=True, text=True, **options)
     assert result.returncode == code, f"exit {result.returncode}\n{result.stdout}\n{result.stderr}"
     return result
+
+
+def rewrite_nothing(model, output, **options):
+    return regraft("apply", model, "-r", IDLE_RULES, "-o", output, **options)
 
 
 def load(path):
