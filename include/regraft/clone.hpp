@@ -98,9 +98,11 @@ bool has_attribute_references(const Model& model, NodeId node);
 /// read anything else from outside, or have attribute references.
 CloneMap add_function(Model& model, const Outline& outline, std::string_view overload = {});
 
-/// As `add_function`, but reuses a function of this operator that has the same body, and otherwise picks an overload
-/// that is free. Returns the overload, for the call's `NodeLabel`.
-std::string_view find_or_add_function(Model& model, const Outline& outline);
+/// As `add_function`, but reuses a function that has the same body, and returns the operator to call. A second body for
+/// `Swish` is named `Swish_v2`: ONNX Runtime 1.24 would silently run the first body for every overload.
+Op find_or_add_function(Model& model, Outline outline);
+/// Whether `op` is `original`, or a name that `find_or_add_function` gives in its place.
+bool is_variant_of(Op op, Op original);
 
 // ---- Lifting ----
 

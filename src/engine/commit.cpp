@@ -113,9 +113,7 @@ void Committer::label_nodes(const Replacement& replacement) {
     const auto [node, old] = replacement.nodes[i];
     std::string_view name = model_.name(old);
     if (!name.empty() && (model_.is_live(old) || !renamed.insert(old).second)) name = model_.fresh_name(name);
-    model_.set_label(
-        node,
-        {.name = name, .overload = model_.label(node).overload, .source = model_.label(old).source, .inherited = true});
+    model_.set_label(node, {.name = name, .source = model_.label(old).source, .inherited = true});
   }
 }
 

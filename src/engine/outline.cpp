@@ -16,7 +16,7 @@ std::optional<Unknown> refute_outline(Context& context, Matcher& matcher, const 
     return Unknown{"an outlined replacement must be one node that makes every replaced value"};
   }
   const auto encloses = [&](const Function& function) {
-    return function.op == model.op(call) && function.body == model.outermost(context.graph);
+    return is_variant_of(function.op, model.op(call)) && function.body == model.outermost(context.graph);
   };
   if (std::ranges::any_of(model.functions, encloses)) return Unknown{"this is the body of the function itself"};
 
@@ -40,18 +40,22 @@ std::optional<Unknown> refute_outline(Context& context, Matcher& matcher, const 
   return std::nullopt;
 }
 
-void add_outline(Context& context, const Matcher& matcher, const Replacement& replacement) {
+void add_outline(Context& context, const Matcher& matcher, Replacement& replacement) {
   Model& model = context.model;
   const NodeId call = replacement.nodes.back().node;
   Outline outline{.op = model.op(call),
                   .defaults = {model.attributes(call).begin(), model.attributes(call).end()},
                   .constant = [&](ValueId value) { return context.analysis.constant(value); }};
   for (const MatchedNode& matched : matcher.nodes()) outline.nodes.push_back(matched.node);
-  for (const ValueId input : model.inputs(call)) outline.inputs.push_back(input && model.is_live(input) ? input : ValueId());
+  for (const ValueId input : model.inputs(call))
+    outline.inputs.push_back(input && model.is_live(input) ? input : ValueId());
   outline.outputs.resize(replacement.substitutions.size());
-  for (const auto [old_value, new_value] : replacement.substitutions) outline.outputs[model.output_slot(new_value)] = old_value;
+  for (const auto [old_value, new_value] : replacement.substitutions)
+    outline.outputs[model.output_slot(new_value)] = old_value;
   import_domain(context, outline.op.domain());
-  model.set_label(call, {.overload = find_or_add_function(model, outline)});
+  const Op op = find_or_add_function(model, outline);
+  const std::vector<ValueId> outputs(model.outputs(call).begin(), model.outputs(call).end());
+  replacement.nodes.back().node = model.draft_node(context.graph, op, model.inputs(call), outputs, outline.defaults);
 }
 
 }  // namespace regraft::engine

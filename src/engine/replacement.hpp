@@ -39,7 +39,7 @@ class Drafter {
 
   /// `start` is from before the attempt's first draft. On false the matcher has been told why.
   bool draft(const program::Rule& rule, const Model::Mark& start);
-  const Replacement& replacement() const { return replacement_; }
+  Replacement& replacement() { return replacement_; }
 
   /// Trusts the rule about types: during an upgrade the old node cannot be analysed.
   bool upgrading = false;

@@ -64,6 +64,7 @@ std::optional<Task> Worklist::pop() {
 bool Worklist::postpone(Task task) {
   if (best() == nullptr || task < *best()) return false;
   later_tasks_.push(task);
+  watch_blockers(task.anchor());  // They may be what keeps the match small.
   return true;
 }
 

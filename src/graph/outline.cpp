@@ -127,26 +127,35 @@ CloneMap add_function(Model& model, const Outline& outline, std::string_view ove
   return std::move(map);
 }
 
-std::string_view find_or_add_function(Model& model, const Outline& outline) {
+bool is_variant_of(Op op, Op original) {
+  if (op.domain() != original.domain() || !op.name().starts_with(original.name())) return false;
+  const std::string_view suffix = op.name().substr(original.name().size());
+  return suffix.empty() || (suffix.starts_with("_v") && suffix.find_first_not_of("0123456789", 2) == std::string::npos);
+}
+
+Op find_or_add_function(Model& model, Outline outline) {
   const GraphId body = make_body(model, outline).first;
   // A nested graph declares shapes, which an isomorphism does not compare.
   const bool can_share =
       std::ranges::none_of(outline.nodes, [&](NodeId node) { return model.has_nested_graphs(node); });
-  std::unordered_set<std::string_view> taken;
+  const Op wanted = outline.op;
+  std::unordered_set<Op> taken;
   for (const Function& function : model.functions) {
-    if (function.erased || function.op != outline.op) continue;
-    taken.insert(function.overload);
-    if (can_share && std::ranges::equal(function.defaults, outline.defaults, {}, &Attribute::name, &Attribute::name) &&
+    if (function.erased || !is_variant_of(function.op, wanted)) continue;
+    taken.insert(function.op);
+    if (can_share && function.overload.empty() &&
+        std::ranges::equal(function.defaults, outline.defaults, {}, &Attribute::name, &Attribute::name) &&
         find_isomorphism(model, function.body, model, body, {.tolerance = 0})) {
       discard_graph(model, body);
       import_domain(model, outline);
-      return function.overload;
+      return function.op;
     }
   }
-  std::string overload;
-  for (std::size_t number = taken.size(); taken.contains(overload); ++number) overload = fmt::format("v{}", number);
-  declare_function(model, outline, model.keep(overload), body);
-  return model.functions.back().overload;
+  for (std::size_t number = taken.size() + 1; taken.contains(outline.op); ++number) {
+    outline.op = Op(wanted.domain().text(), fmt::format("{}_v{}", wanted.name(), number));
+  }
+  declare_function(model, outline, {}, body);
+  return outline.op;
 }
 
 }  // namespace regraft

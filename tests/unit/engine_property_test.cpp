@@ -22,7 +22,8 @@ class Generator {
     const GraphId graph = Model::main_graph();
     model.import_opset(graph, {}, 18);
     model.import_opset(graph, Symbol("t"), 1);
-    std::vector<ValueId> values{model.add_input(graph, "x", {DType::Float}), model.add_input(graph, "y", {DType::Float})};
+    std::vector<ValueId> values{model.add_input(graph, "x", {DType::Float}),
+                                model.add_input(graph, "y", {DType::Float})};
     const std::size_t window = 1 + below(5);
     for (std::size_t count = 4 + below(14); count > 0; --count) {
       const std::string name = any_operator();
@@ -55,7 +56,8 @@ class Generator {
   Term call(int depth, const std::string& variable, const std::string& other, bool fixed_size) {
     Term term{Kind::Call, any_operator(), false, {operand(depth - 1, variable, other, fixed_size)}};
     if (term.name.size() > 1) {
-      term.parts.insert(term.parts.begin() + below(2), operand(depth - 2, below(4) == 0 ? variable : other, other, fixed_size));
+      term.parts.insert(term.parts.begin() + below(2),
+                        operand(depth - 2, below(4) == 0 ? variable : other, other, fixed_size));
     }
     return term;
   }
@@ -65,7 +67,8 @@ class Generator {
     const auto inner = [&] { return operand(depth - 1, variable, other, fixed_size); };
     const std::size_t form = fixed_size ? 3 : below(7);
     if (form == 0) return {Kind::Choice, "", false, {call(depth, variable, other, fixed_size), inner()}};
-    Term term = form > 2 ? call(depth, variable, other, fixed_size) : Term{form == 1 ? Kind::Optional : Kind::Repeated, unary(), false, {inner()}};
+    Term term = form > 2 ? call(depth, variable, other, fixed_size)
+                         : Term{form == 1 ? Kind::Optional : Kind::Repeated, unary(), false, {inner()}};
     term.shared = below(4) == 0;
     return term;
   }
@@ -130,7 +133,7 @@ TEST_CASE("on random graphs and rules, the engine chooses as a naive matcher doe
     }
     Model applied = model;
     apply(applied, rules);
-    REQUIRE(model_to_bytes(applied) == model_to_bytes(stepped));
+    REQUIRE(model_to_text(applied) == model_to_text(stepped));
   }
   CHECK(selected > 3000);
   CHECK(rewritten > selected);

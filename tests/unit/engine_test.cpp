@@ -115,8 +115,9 @@ TEST_CASE("among overlapping matches: priority, size, the order of rules, then g
 }
 
 TEST_CASE("phases run one after the other, each to its end") {
-  CHECK(after("AB", "phase one { rule a { t.A(x) => t.D(x) } }\nphase two { rule b priority 9 { t.B(t.A(x)) => t.C(x) }\n"
-                    "rule c { t.B(x) => t.A(x) } }") == "DA");
+  CHECK(after("AB",
+              "phase one { rule a { t.A(x) => t.D(x) } }\nphase two { rule b priority 9 { t.B(t.A(x)) => t.C(x) }\n"
+              "rule c { t.B(x) => t.A(x) } }") == "DA");
 }
 
 TEST_CASE("a rule marked once does not match what it made or kept") {
@@ -125,10 +126,12 @@ TEST_CASE("a rule marked once does not match what it made or kept") {
 }
 
 TEST_CASE("rules that never settle are named") {
-  const std::string loop = "rule start { t.C(x) => t.A(x) }\nrule ping { t.A(x) => t.B(x) }\nrule pong { t.B(x) => t.A(x) }";
+  const std::string loop =
+      "rule start { t.C(x) => t.A(x) }\nrule ping { t.A(x) => t.B(x) }\nrule pong { t.B(x) => t.A(x) }";
   CHECK_THROWS_WITH_AS(after("C", loop), doctest::Contains("ping and pong still fire"), Error);
   CHECK_THROWS_WITH_AS(after("A", "rule grow { t.A(x) => t.A(t.A(x)) }"), doctest::Contains("grow still fires"), Error);
-  CHECK_THROWS_WITH_AS(after("A", "rule widen { t.A(x, *xs) => t.A(x, x, *xs) }"), doctest::Contains("widen still fires"), Error);
+  CHECK_THROWS_WITH_AS(after("A", "rule widen { t.A(x, *xs) => t.A(x, x, *xs) }"),
+                       doctest::Contains("widen still fires"), Error);
 }
 
 TEST_CASE("a repetition as long as the graph needs no deep recursion") {
@@ -147,7 +150,8 @@ TEST_CASE("a value with many readers") {
   }
   SUBCASE("the last reader unblocks a match") {
     const auto fired = apply(model, rules("rule last priority 1 { t.A(t.S(x)) => t.L(x) }\n"
-                                          "rule other { y = (t.A | t.N)(shared t.S(x)) => t.O(x) }")).rules;
+                                          "rule other { y = (t.A | t.N)(shared t.S(x)) => t.O(x) }"))
+                           .rules;
     CHECK(fired == std::vector<std::pair<std::string, std::size_t>>{{"last", 1}, {"other", 19'999}});
   }
   CHECK(find_fault(model) == std::nullopt);
@@ -162,11 +166,14 @@ TEST_CASE("a search that cannot end soon is refused") {
 
 TEST_CASE("an extern can be any C++ function") {
   const RuleOptions options{.externs = {{"is_long", [](std::span<const ExternValue> arguments) {
-                                           return std::get<TensorType>(arguments[0]).shape->at(0).size > std::get<std::int64_t>(arguments[1]);
+                                           return std::get<TensorType>(arguments[0]).shape->at(0).size >
+                                                  std::get<std::int64_t>(arguments[1]);
                                          }}}};
   const auto rewrites = [&](const std::string& limit) {
     Model model = chain("A");
-    return apply(model, rules("extern is_long(x, n)\nrule r { t.A(x) where is_long(x, " + limit + ") => t.B(x) }", options)).rewrites;
+    return apply(model,
+                 rules("extern is_long(x, n)\nrule r { t.A(x) where is_long(x, " + limit + ") => t.B(x) }", options))
+        .rewrites;
   };
   CHECK(rewrites("3") == 1);
   CHECK(rewrites("4") == 0);
@@ -174,7 +181,8 @@ TEST_CASE("an extern can be any C++ function") {
 }
 
 TEST_CASE("one rule set serves many threads") {
-  const RuleSet shared = rules(std::string(kFuse) + "rule scale { t.C(x) where matches(value_name(x), \"^in\") => x * (Sqrt(4.0) + 1) }");
+  const RuleSet shared =
+      rules(std::string(kFuse) + "rule scale { t.C(x) where matches(value_name(x), \"^in\") => x * (Sqrt(4.0) + 1) }");
   const auto run = [&] {
     Model model = model_from_bytes(model_to_bytes(chain("ABABAB")));
     apply(model, shared);

@@ -18,7 +18,8 @@ using Ways = std::vector<Partial>;
 std::string to_text(const Term& term) {
   if (term.kind == Kind::Variable) return term.name;
   std::string parts;
-  for (const Term& part : term.parts) parts += (parts.empty() ? "" : term.kind == Kind::Choice ? " | " : ", ") + to_text(part);
+  for (const Term& part : term.parts)
+    parts += (parts.empty() ? "" : term.kind == Kind::Choice ? " | " : ", ") + to_text(part);
   if (term.kind == Kind::Choice) return "(" + parts + ")";
   const char* mark = term.kind == Kind::Optional ? "?" : term.kind == Kind::Repeated ? "*" : "";
   return (term.shared ? "shared " : "") + to_string(simple_operator(term.name)) + mark + "(" + parts + ")";
@@ -37,7 +38,8 @@ class Oracle {
   std::optional<Partial> complete(const SimpleRule& rule, std::vector<NodeId>& roots, const Ways& ways) const {
     if (ways.empty()) return std::nullopt;
     if (roots.size() == rule.roots.size()) {
-      const auto found = std::ranges::find_if(ways, [&](const Partial& way) { return is_acceptable(rule, roots, way); });
+      const auto found =
+          std::ranges::find_if(ways, [&](const Partial& way) { return is_acceptable(rule, roots, way); });
       return found == ways.end() ? std::nullopt : std::optional(*found);
     }
     for (const NodeId node : nodes_) {
@@ -57,20 +59,24 @@ class Oracle {
 
  private:
   Ways match(const Term& term, ValueId value, Partial way) const {
-    if (term.kind == Kind::Variable) return way.variables.emplace(term.name, value).first->second == value ? Ways{way} : Ways{};
+    if (term.kind == Kind::Variable)
+      return way.variables.emplace(term.name, value).first->second == value ? Ways{way} : Ways{};
     Ways found;
     const auto add = [&](Ways more) { std::ranges::move(more, std::back_inserter(found)); };
     const NodeId node = model_.producer(value);
-    if (term.kind != Kind::Choice && node && model_.op(node) == simple_operator(term.name) && !way.nodes.contains(node) &&
-        !taken_.consumed.contains(node) && (term.shared || !taken_.shared.contains(node))) {
+    if (term.kind != Kind::Choice && node && model_.op(node) == simple_operator(term.name) &&
+        !way.nodes.contains(node) && !taken_.consumed.contains(node) &&
+        (term.shared || !taken_.shared.contains(node))) {
       Partial with_node = way;
       with_node.nodes[node] = term.shared;
       const ValueId first = model_.input(node, 0);
       if (term.parts.size() == 1) add(match(term.kind == Kind::Repeated ? term : term.parts[0], first, with_node));
-      if (term.parts.size() == 2) add(match(term.parts[1], model_.input(node, 1), match(term.parts[0], first, with_node)));
+      if (term.parts.size() == 2)
+        add(match(term.parts[1], model_.input(node, 1), match(term.parts[0], first, with_node)));
       if (term.name == "Add") add(match(term.parts[1], first, match(term.parts[0], model_.input(node, 1), with_node)));
     }
-    for (const Term& part : term.kind == Kind::Call ? std::span<const Term>() : term.parts) add(match(part, value, way));
+    for (const Term& part : term.kind == Kind::Call ? std::span<const Term>() : term.parts)
+      add(match(part, value, way));
     return found;
   }
 

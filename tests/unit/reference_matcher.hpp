@@ -24,7 +24,7 @@ struct SimpleRule {
   int priority = 0;
   std::string placement;  ///< "", "ordered" or "anywhere".
   std::vector<Term> roots;
-  std::string new_operator;          ///< Each root becomes this, or with none the variable itself.
+  std::string new_operator;           ///< Each root becomes this, or with none the variable itself.
   std::vector<std::string> operands;  ///< For each root, the variable that its replacement reads.
 };
 
