@@ -41,7 +41,8 @@ NodeId Matcher::producer_of(const Datum& subject, std::size_t output, PatternId 
 bool Matcher::enter(const Call& call, PatternId id, NodeId node, std::uint32_t distance) {
   const Op op = context_.model.op(node);
   if (std::ranges::find(call.ops, op) == call.ops.end()) return miss(id, "found {}", node);
-  if (context_.schema_of(op) == nullptr && !onnx::schema_versions(op).empty()) {
+  const bool upgrading = context_.opset != context_.new_opset;  // Then a deprecated version may match too.
+  if (context_.schema_of(op) == nullptr && !onnx::schema_versions(op).empty() && !upgrading) {
     return miss(id, "{} is not known in the model's opset", op);
   }
   NodeMarks& marks = marks_[node];

@@ -47,7 +47,8 @@ def test_fixed_dimensions_of_a_dynamic_shape_are_constants():
 def test_quantised_weights_stay_quantised_and_what_feeds_them_is_folded():
     check(
         """g (float[N,2] x) => (float[N,2] y) <float[2,2] w = {1, 2, 3, 4}, float s = {0.1}, int8 z = {0}> {
-          t = Transpose(w)  q = QuantizeLinear(t, s, z)  d = DequantizeLinear(q, s, z)  n = Neg(d)  y = MatMul(x, n) }""",
+          t = Transpose(w)  q = QuantizeLinear(t, s, z)  d = DequantizeLinear(q, s, z)
+          n = Neg(d)  y = MatMul(x, n) }""",
         "QuantizeLinear DequantizeLinear Neg MatMul",
     )
 
@@ -62,7 +63,8 @@ def test_a_tied_weight_is_not_stored_twice():
 
 def test_a_large_weight_that_is_only_read_in_parts_is_cut_up():
     before = with_weights(
-        """g (float[N,1024] x) => (float[N,512] y) <int64[1] o = {0}, int64[1] h = {512}, int64[1] e = {1024}, int64[1] k = {1}> {
+        """g (float[N,1024] x) => (float[N,512] y)
+        <int64[1] o = {0}, int64[1] h = {512}, int64[1] e = {1024}, int64[1] k = {1}> {
           a = Slice(w, o, h, k)  b = Slice(w, h, e, k)  p = MatMul(x, a)  q = MatMul(x, b)  y = Mul(p, q) }""",
         w=weight(1024, 1024),
     )
@@ -181,7 +183,8 @@ def test_nested_conditions_on_shapes_are_decided():
           y, z = If(c) <
             then_branch = t () => (float[N,3] a, float[N,3] b) {
               n = Not(c)
-              a = If(n) <then_branch = tt () => (float[N,3] p) { p = Exp(x) }, else_branch = te () => (float[N,3] q) { q = Neg(x) }>
+              a = If(n) <then_branch = tt () => (float[N,3] p) { p = Exp(x) },
+                         else_branch = te () => (float[N,3] q) { q = Neg(x) }>
               b = Abs(a) },
             else_branch = e () => (float[N,3] u, float[N,3] v) { u = Sin(x)  v = Cos(x) }> }""",
         "Neg Abs",
@@ -212,7 +215,8 @@ def test_a_recursive_function_is_refused():
 
 def loop(body, trips="n"):
     return f"""g (float[3] x, float[3] w, int64 n, int64[1] at) => (float[3] y, float[3] last) <int64 two = {{2}}> {{
-      y, last = Loop({trips}, , x, w) <body = b (int64 i, bool go, float[3] s, float[3] k) => (bool on, float[3] t, float[3] back) {{
+      y, last = Loop({trips}, , x, w) <
+      body = b (int64 i, bool go, float[3] s, float[3] k) => (bool on, float[3] t, float[3] back) {{
         on = Identity(go)  {body} }}> }}"""
 
 
