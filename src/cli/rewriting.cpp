@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "cli/heap.hpp"
 #include "cli/terminal.hpp"
 #include "regraft/io.hpp"
 #include "support/file.hpp"
@@ -64,6 +65,7 @@ int RewriteArguments::run(const std::function<Report(Model&)>& rewrite) const {
   std::optional<OutputFile> report_file;  // Opened first, so that a bad path fails before OUT is replaced.
   if (!report.empty()) report_file.emplace(report);
 
+  prefer_huge_pages();
   Stopwatch stopwatch;
   show_progress("loading " + model);
   Model graph = load_model(model);
