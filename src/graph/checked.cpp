@@ -147,7 +147,10 @@ void Model::replace_uses(ValueId from, ValueId to) {
   if (from == to) return;
   if (is_output(from) && is_input(from)) fail("'{}' is both an input and an output of its graph", name(from));
   std::vector<Use> kept;
-  std::vector<NodeId> moved = is_output(from) ? passers_of(*this, from) : std::vector<NodeId>();
+  std::vector<NodeId> moved;
+  if (is_output(from) && std::ranges::count(graph(graph_of(from)).outputs, from, &Port::value) != values_[from.index].output_count) {
+    moved = passers_of(*this, from);
+  }
   for (const Use use : readers(from)) {
     if (producer(to) && ancestor_in(use.node, graph_of(to)) == producer(to)) {
       kept.push_back(use);

@@ -88,6 +88,9 @@ NodeId Model::ancestor_in(NodeId node, GraphId graph) const {
 
 std::size_t Model::output_slot(ValueId value) const {
   const std::span<const ValueId> siblings = outputs(producer(value));
+  // A node's outputs are usually numbered in a row, which spares the search among very many.
+  const std::size_t likely = siblings.empty() ? 0 : value.index - siblings.front().index;
+  if (at(siblings, likely) == value) return likely;
   return std::ranges::find(siblings, value) - siblings.begin();
 }
 

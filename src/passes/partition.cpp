@@ -86,9 +86,13 @@ class Proposer {
       vertex_of_[node.index] = nodes_.size();
       nodes_.push_back(node);
       dag_.supported.push_back(is_wholly_supported(node));
+      bool is_weight = true;
       for_each_read(node, [&](ValueId value) {
-        if (is_computed_in(value, graph)) dag_.all_sources.push_back(maker_of(value));
+        const bool is_computed = is_computed_in(value, graph);
+        if (is_computed) dag_.all_sources.push_back(maker_of(value));
+        is_weight = is_weight && (is_computed ? dag_.is_weight[maker_of(value)] : !!stored_constant(model_, value));
       });
+      dag_.is_weight.push_back(is_weight);
       dag_.first_source.push_back(dag_.all_sources.size());
     }
   }

@@ -151,7 +151,16 @@ class Quotient {
 }  // namespace
 
 Groups fewest_groups(const Dag& dag) {
-  const std::vector<std::uint32_t> stage = stages(dag);
+  std::vector<std::uint32_t> stage = stages(dag);
+  // A weight that is transposed or dequantised belongs with its first reader, not across a cut from it.
+  constexpr std::uint32_t kUnread = UINT32_MAX;
+  std::vector<std::uint32_t> last(dag.size(), kUnread);
+  for (Vertex vertex = dag.size(); vertex-- > 0;) {
+    if (dag.supported[vertex] && dag.is_weight[vertex] && last[vertex] != kUnread) stage[vertex] = last[vertex];
+    for (const Vertex source : dag.sources(vertex)) {
+      if (dag.supported[source]) last[source] = std::min(last[source], stage[vertex] - (dag.supported[vertex] ? 0 : 1));
+    }
+  }
   Groups groups;
   for (Vertex vertex = 0; vertex < dag.size(); ++vertex) {
     if (!dag.supported[vertex]) continue;

@@ -46,7 +46,8 @@ NodeId replace_by_call(Model& model, const Partition& partition, Op op) {
       fail("a partition needs its own {}, so it would make a cycle", describe(model, member));
   }
   const std::unordered_set<NodeId> members(outline.nodes.begin(), outline.nodes.end());
-  for (std::size_t slot = 0; slot < outline.outputs.size(); ++slot) {
+  // Backwards, so that the call's first output, from which Model finds the others, is the last to change.
+  for (std::size_t slot = outline.outputs.size(); slot-- > 0;) {
     const ValueId output = outline.outputs[slot];
     if (!members.contains(model.producer(output)))
       fail("a partition does not make its output '{}'", model.name(output));

@@ -69,12 +69,12 @@ class Monkey {
 };
 
 Model random_dag(std::mt19937& random) {
-  Model model = parse_graph("g (float x) => (float y) { y = Relu(x) }");
-  std::vector<ValueId> values{value_named(model, "x")};
+  Model model = parse_graph("g (float x) => (float y) <float k = {2}> { y = Relu(x) }");
+  std::vector<ValueId> values{value_named(model, "x"), value_named(model, "k")};
   const std::size_t reach = 2 + random() % 12;
   for (int i = 0; i < 30; ++i) {
     const auto pick = [&] {
-      return random() % 4 == 0 ? values[0] : values[values.size() - 1 - random() % std::min(reach, values.size())];
+      return random() % 4 == 0 ? values[random() % 2] : values[values.size() - 1 - random() % std::min(reach, values.size())];
     };
     values.push_back(model.output(append(model, kMain, {Op(random() % 3 == 0 ? "Sub" : "Add"), {pick(), pick()}})));
   }

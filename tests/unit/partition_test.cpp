@@ -60,6 +60,10 @@ TEST_CASE("groups that do not touch are merged by choice") {
   CHECK(proposal("w = Exp(x) a = Relu(x) u = Erf(a) y = Add(u, w)", {.merge_independent = false}) == "w y");
 }
 
+TEST_CASE("what is computed from constants stays with its first reader") {
+  CHECK(proposal("k = Constant<value_float = 1.0>() w = Neg(k) v = Abs(w) a = Relu(x) b = Neg(a) u = Erf(b) y = Add(u, v)") == "a b | w v y");
+}
+
 TEST_CASE("control flow is supported whole or is partitioned inside") {
   const auto branching = [](const std::string& op) {
     return "a = Relu(x) y = If(flag) <then_branch = t () => (float[2] q) { p = Neg(a) q = Abs(p) }, "
