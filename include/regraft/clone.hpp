@@ -94,9 +94,9 @@ bool has_attribute_references(const Model& model, NodeId node);
 
 /// Appends to `model.functions` a copy of the nodes, which stay where they are. Constants that are not among the inputs
 /// go into the body. Imports the function's domain, as version 1 unless it is there, and raises the IR version to one
-/// that has functions. The caller sees to it that no function has this operator and overload. Throws Error if the nodes
+/// that has functions. The caller sees to it that no function has this operator. Throws Error if the nodes
 /// read anything else from outside, or have attribute references.
-CloneMap add_function(Model& model, const Outline& outline, std::string_view overload = {});
+CloneMap add_function(Model& model, const Outline& outline);
 
 /// As `add_function`, but reuses a function that has the same body, and returns the operator to call. A second body for
 /// `Swish` is named `Swish_v2`: ONNX Runtime 1.24 would silently run the first body for every overload.

@@ -100,7 +100,8 @@ std::string explain_timing(const Timing& timing, const FasterOptions& options) {
 /// Fills in what ONNX Runtime has to say, and returns its objection, or nothing.
 std::string run_both(const Model& original, const Model& rewritten, const FasterOptions& options, Comparison& result) {
   try {
-    const NamedTensors inputs = make_inputs(original, options.compare.inputs);
+    // The rewrite may have fixed sizes that the original leaves open.
+    const NamedTensors inputs = make_inputs(rewritten, options.compare.inputs);
     const Contender first(original, "the original", inputs);
     const Contender second(rewritten, "the rewritten model", inputs);
     if (options.check_outputs) result.outputs = compare_outputs(first, second, options.compare.tolerance);

@@ -29,7 +29,7 @@ int run() {
   return 0;
 }
 
-const Registration registration(
+const Registration kExtract(
     100, {.name = "extract",
           .summary = "Cut out the part of a model between named values",
           .examples = {"regraft extract model.onnx --inputs pooled --outputs logits -o head.onnx",

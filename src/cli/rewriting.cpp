@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
 
 #include "cli/heap.hpp"
 #include "cli/terminal.hpp"
 #include "regraft/io.hpp"
-#include "support/file.hpp"
 #include "support/stopwatch.hpp"
 
 namespace regraft::cli {
@@ -48,22 +46,26 @@ RuleOptions RuleArguments::options() const {
 RuleSet RuleArguments::load() const { return load_rules(to_paths(files), options()); }
 
 std::vector<Argument> RewriteArguments::declare() {
-  return {{"MODEL", &model, "An .onnx or .onnxtxt file", Need::Required},
-          {"-o,--output", &output, "Where to write the result", Need::Required, "OUT"},
-          {"--report", &report, "Write what fired, and the times, as JSON", Need::Optional, "FILE"},
-          {"--external-data", &external_data, "Put the weights in a data file beside OUT"},
-          {"--single-file", &single_file, "Put the weights in OUT, even if MODEL has a data file"}};
+  return std::vector<Argument>{
+             {"MODEL", &model, "An .onnx or .onnxtxt file", Need::Required},
+             {"-o,--output", &output, "Where to write the result", Need::Required, "OUT"},
+             {"--report", &report, "Write what fired, and the times, as JSON", Need::Optional, "FILE"},
+             {"--external-data", &external_data, "Put the weights in a data file beside OUT"},
+             {"--single-file", &single_file, "Put the weights in OUT, even if MODEL has a data file"},
+             {"--if-faster", &if_faster, "Write the original unless the result agrees with it and runs faster"},
+             {"--threshold", &threshold, "The least speed-up that --if-faster keeps (1.01)", Need::Optional, "X"}} +
+         measure.declare();
 }
 
 int RewriteArguments::run(const std::function<Report(Model&)>& rewrite) const {
   if (external_data && single_file) throw UsageError{"--external-data and --single-file exclude each other"};
-  for (const std::string& other : {model, output}) {
-    if (!report.empty() && std::filesystem::weakly_canonical(report) == std::filesystem::weakly_canonical(other)) {
-      throw UsageError{"--report would overwrite " + other};
-    }
+  if (!if_faster && (measure != MeasureArguments() || threshold != FasterOptions().threshold)) {
+    throw UsageError{
+        "--threshold, --inputs, --input-dim, --seed, --tolerance, --warmup and --runs are settings of --if-faster"};
   }
-  std::optional<OutputFile> report_file;  // Opened first, so that a bad path fails before OUT is replaced.
-  if (!report.empty()) report_file.emplace(report);
+  if (measure.runs == 0 || threshold <= 0) throw UsageError{"--runs and --threshold must be positive"};
+  const FasterOptions faster{.compare = measure.load(), .threshold = threshold};
+  const std::unique_ptr<OutputFile> report_file = open_report(report, model, output);
 
   prefer_huge_pages();
   Stopwatch stopwatch;
@@ -71,8 +73,19 @@ int RewriteArguments::run(const std::function<Report(Model&)>& rewrite) const {
   Model graph = load_model(model);
   const double load = stopwatch.lap();
   show_progress("rewriting");
-  Report result = rewrite(graph);
-  const double rewriting = stopwatch.lap();
+  double rewriting = 0;
+  const auto timed_rewrite = [&](Model& target) {
+    stopwatch.lap();
+    Report done = rewrite(target);
+    rewriting = stopwatch.lap();
+    if (if_faster) show_progress("running both models");
+    return done;
+  };
+  const Verdict verdict =
+      if_faster ? keep_if_faster(graph, timed_rewrite, faster) : Verdict{.kept = true, .report = timed_rewrite(graph)};
+  Report result = verdict.report;
+  if (!verdict.kept) result = {.nodes_before = result.nodes_before, .nodes_after = result.nodes_before};
+  stopwatch.lap();
   show_progress("saving " + output);
   const ExternalData choice = external_data ? ExternalData::Always
                               : single_file ? ExternalData::Never
@@ -85,8 +98,21 @@ int RewriteArguments::run(const std::function<Report(Model&)>& rewrite) const {
     report_file->write(to_json(result) + '\n');
     report_file->commit();
   }
-  print_table(result);
+  print_table(verdict.report);
+  if (if_faster) fmt::print("{}: {}\n", verdict.kept ? "kept the rewrite" : "wrote the original", verdict.reason);
   return 0;
+}
+
+std::unique_ptr<OutputFile> open_report(const std::string& report, const std::string& model,
+                                        const std::string& output) {
+  if (report.empty()) return nullptr;
+  for (const std::string& other : {model, output}) {
+    if (std::filesystem::weakly_canonical(std::filesystem::absolute(report)) ==
+        std::filesystem::weakly_canonical(std::filesystem::current_path() / other)) {
+      throw UsageError{"--report would overwrite " + other};
+    }
+  }
+  return std::make_unique<OutputFile>(report);
 }
 
 std::vector<std::filesystem::path> to_paths(const std::vector<std::string>& names) {

@@ -148,7 +148,8 @@ void Model::replace_uses(ValueId from, ValueId to) {
   if (is_output(from) && is_input(from)) fail("'{}' is both an input and an output of its graph", name(from));
   std::vector<Use> kept;
   std::vector<NodeId> moved;
-  if (is_output(from) && std::ranges::count(graph(graph_of(from)).outputs, from, &Port::value) != values_[from.index].output_count) {
+  if (is_output(from) &&
+      std::ranges::count(graph(graph_of(from)).outputs, from, &Port::value) != values_[from.index].output_count) {
     moved = passers_of(*this, from);
   }
   for (const Use use : readers(from)) {

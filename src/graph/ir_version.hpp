@@ -10,7 +10,6 @@ namespace regraft {
 constexpr std::int64_t kIrWithConstantInitializers = 4;
 constexpr std::int64_t kIrWithFunctions = 8;
 constexpr std::int64_t kIrWithAttributeDefaults = 9;
-constexpr std::int64_t kIrWithOverloads = 10;
 
 /// The inputs of a graph, without the weights that IR version 3 lists among them.
 inline std::vector<Port> true_inputs(const Model& model, GraphId graph) {

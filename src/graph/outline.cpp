@@ -103,12 +103,11 @@ void import_domain(Model& model, const Outline& outline) {
   }
 }
 
-void declare_function(Model& model, const Outline& outline, std::string_view overload, GraphId body) {
-  model.functions.push_back({.op = outline.op, .overload = overload, .body = body, .defaults = outline.defaults});
+void declare_function(Model& model, const Outline& outline, GraphId body) {
+  model.functions.push_back({.op = outline.op, .body = body, .defaults = outline.defaults});
   import_domain(model, outline);
   require_ir_version(model, kIrWithFunctions);
   if (!outline.defaults.empty()) require_ir_version(model, kIrWithAttributeDefaults);
-  if (!overload.empty()) require_ir_version(model, kIrWithOverloads);
 }
 
 }  // namespace
@@ -121,9 +120,9 @@ bool has_attribute_references(const Model& model, NodeId node) {
   });
 }
 
-CloneMap add_function(Model& model, const Outline& outline, std::string_view overload) {
+CloneMap add_function(Model& model, const Outline& outline) {
   auto [body, map] = make_body(model, outline);
-  declare_function(model, outline, model.keep(overload), body);
+  declare_function(model, outline, body);
   return std::move(map);
 }
 
@@ -154,7 +153,7 @@ Op find_or_add_function(Model& model, Outline outline) {
   for (std::size_t number = taken.size() + 1; taken.contains(outline.op); ++number) {
     outline.op = Op(wanted.domain().text(), fmt::format("{}_v{}", wanted.name(), number));
   }
-  declare_function(model, outline, {}, body);
+  declare_function(model, outline, body);
   return outline.op;
 }
 

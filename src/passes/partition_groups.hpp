@@ -10,7 +10,7 @@ namespace regraft::passes {
 /// Vertices are numbered in a topological order.
 struct Dag {
   std::vector<bool> supported;
-  std::vector<bool> is_weight;  ///< Computed from constants alone.
+  std::vector<bool> is_weight;                 ///< Computed from constants alone.
   std::vector<std::uint32_t> first_source{0};  ///< For each vertex, and for the end, an index into `all_sources`.
   std::vector<std::uint32_t> all_sources;
 

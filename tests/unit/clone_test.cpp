@@ -166,6 +166,27 @@ TEST_CASE("inlining a nested graph brings its initializers and leaves it alone")
   check_graph(model, "g (float[2] x, bool c) => (float[2] y) <float k = {2}> { y = Mul(x, k) }");
 }
 
+TEST_CASE("a function is made of nodes, with their constants, and reused if it is the same") {
+  Model model = parse_graph(R"(g (float[2] x) => (float[2] y) <float two = {2}, float three = {3}> {
+    a = Mul(x, two) b = Relu(a)  c = Mul(b, two) d = Relu(c)  e = Mul(d, three) y = Relu(e) })");
+  const Model before = model;
+  const Op op("acme", "Step");
+  check_refused(model, "'x' is neither",
+                [&] { add_function(model, {op, makers(model, {"a"}), {}, {value_named(model, "a")}}); });
+  std::vector<Op> called;
+  for (const char* name : {"b", "d", "y"}) {
+    const NodeId relu = maker(model, name);
+    const NodeId product = input_nodes(model, relu).front();
+    const ValueId input = model.input(product, 0);
+    called.push_back(find_or_add_function(model, {op, {relu, product}, {input}, {model.output(relu)}}));
+    replace_node(model, relu, {called.back(), {input}});
+    model.erase_unused(model.output(product));
+  }
+  CHECK(called == std::vector{op, op, Op("acme", "Step_v2")});
+  CHECK(model.constant_bytes() == 8);
+  check_same_results(before, model);
+}
+
 TEST_CASE("lifting leaves no Loop that captures") {
   Model model = parse_graph(kNested);
   const NodeId loop = lift_captures(model, maker(model, "y"));

@@ -74,7 +74,8 @@ Model random_dag(std::mt19937& random) {
   const std::size_t reach = 2 + random() % 12;
   for (int i = 0; i < 30; ++i) {
     const auto pick = [&] {
-      return random() % 4 == 0 ? values[random() % 2] : values[values.size() - 1 - random() % std::min(reach, values.size())];
+      return random() % 4 == 0 ? values[random() % 2]
+                               : values[values.size() - 1 - random() % std::min(reach, values.size())];
     };
     values.push_back(model.output(append(model, kMain, {Op(random() % 3 == 0 ? "Sub" : "Add"), {pick(), pick()}})));
   }

@@ -61,7 +61,10 @@ TEST_CASE("groups that do not touch are merged by choice") {
 }
 
 TEST_CASE("what is computed from constants stays with its first reader") {
-  CHECK(proposal("k = Constant<value_float = 1.0>() w = Neg(k) v = Abs(w) a = Relu(x) b = Neg(a) u = Erf(b) y = Add(u, v)") == "a b | w v y");
+  CHECK(
+      proposal(
+          "k = Constant<value_float = 1.0>() w = Neg(k) v = Abs(w) a = Relu(x) b = Neg(a) u = Erf(b) y = Add(u, v)") ==
+      "a b | w v y");
 }
 
 TEST_CASE("control flow is supported whole or is partitioned inside") {
