@@ -29,6 +29,7 @@ std::size_t Analysis::State::FactsHash::operator()(const Facts& facts) const {
     boost::hash_combine(hash, (*list)->size());
     for (const Dim dim : **list) boost::hash_combine(hash, dim.number() ^ std::int64_t{dim.expression()} << 24);
   }
+  if (facts.fraction) boost::hash_combine(hash, facts.fraction->numerator.expression());
   return hash;
 }
 

@@ -15,6 +15,13 @@ namespace regraft::analysis {
 
 using Dims = std::vector<Dim>;
 
+/// A floating number that is computed from sizes.
+struct Fraction {
+  Dim numerator;
+  std::int64_t denominator = 1;  ///< Positive.
+  friend bool operator==(Fraction, Fraction) = default;
+};
+
 /// What is proved about a value.
 struct Facts {
   DType dtype = DType::Unknown;
@@ -23,6 +30,7 @@ struct Facts {
   bool constant = false;         ///< Known before the model runs, whether or not it has been folded.
   bool dequantised = false;      ///< A constant that is computed by dequantising stored weights.
   bool invalid = false;          ///< Its producer provably cannot run on its inputs, as when shapes do not broadcast.
+  std::optional<Fraction> fraction;  ///< The only element of a floating tensor, before it is rounded.
   friend bool operator==(const Facts&, const Facts&) = default;
 };
 

@@ -125,6 +125,7 @@ bool infer_natively(Site& site, const onnx::Schema& schema) {
       if (site.has(slot) && !site.is_ranked(slot)) return true;
     }
     rule->infer(site);
+    carry_fraction(site);
   } catch (const Invalid&) {
     mark_invalid(site);
   }

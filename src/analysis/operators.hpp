@@ -45,6 +45,11 @@ void infer_by_libonnx(Site& site, const onnx::Schema& schema);
 /// Gives the outputs of an operator that only moves data the elements that its kernel would put there.
 void move_elements(Site& site, std::size_t data_inputs = 1);
 
+/// The one element of an input, if it comes from sizes or is a small constant that a floating type holds exactly.
+std::optional<Fraction> fraction_of(const Site& site, std::size_t slot);
+/// Follows such an element to the first output, whose type and shape are set.
+void carry_fraction(Site& site);
+
 /// What Slice takes from one axis: `count` elements, `step` apart.
 struct Stretch {
   Dim start, count;

@@ -71,12 +71,18 @@ Dim real_range_length(const Site& site) {
 }
 
 void range(Site& site) {
-  if (!is_integer(site.dtype(0))) return site.set_shape({real_range_length(site)});
+  if (std::ranges::all_of(site.inputs, &Facts::constant) && !is_integer(site.dtype(0))) {
+    return site.set_shape({real_range_length(site)});
+  }
   DimAlgebra& dims = site.dims;
-  const Dim start = site.scalar(0), limit = site.scalar(1), delta = site.scalar(2);
+  const auto whole = [&](std::size_t slot) {
+    const std::optional<Fraction> real = is_floating(site.dtype(slot)) ? fraction_of(site, slot) : std::nullopt;
+    return real && real->denominator == 1 ? real->numerator : site.scalar(slot);
+  };
+  const Dim start = whole(0), limit = whole(1), delta = whole(2);
   require(delta != 0);
   const std::optional<bool> falls = dims.less(delta, 0);
-  if (!falls) return site.set_shape(site.unknown_sizes(1));
+  if (!falls || dims.is_arbitrary(start) || dims.is_arbitrary(limit)) return site.set_shape(site.unknown_sizes(1));
   const Dim length = dims.as_size(*falls ? dims.ceil_divide(dims.subtract(start, limit), dims.subtract(0, delta))
                                          : dims.ceil_divide(dims.subtract(limit, start), delta));
   site.set_shape({length});

@@ -9,8 +9,8 @@ namespace regraft::analysis {
 
 const Facts* Analysis::State::refine(const Facts* old_facts, const Facts* new_facts) {
   if (old_facts == new_facts) return old_facts;
-  if (new_facts == nothing_known && !old_facts->constant && !old_facts->elements && !old_facts->invalid)
-    return old_facts;
+  const bool only_typed = !old_facts->constant && !old_facts->elements && !old_facts->fraction && !old_facts->invalid;
+  if (new_facts == nothing_known && only_typed) return old_facts;
   Facts merged = *new_facts;
   if (merged.dtype == DType::Unknown) merged.dtype = old_facts->dtype;
   if (!merged.shape) {

@@ -79,6 +79,29 @@ TEST_CASE("an exporter's shape arithmetic resolves to the sizes of the inputs") 
   CHECK(a.facts("restored").shape->at(0) == a.facts("x").shape->at(0));
 }
 
+TEST_CASE("a size is followed through floating numbers while they are exact") {
+  Analysed a(R"(g (float[n] x) => (float y) <float zero = {0}, float one = {1}, float three = {3}, float half = {0.5}> {
+    size = Size(x)
+    real = Cast<to = 1>(size)
+    y = Range(zero, real, one)
+    third = Div(real, three)
+    up = Ceil(third)
+    thirds = Range(zero, up, one)
+    scaled = Mul(half, real)
+    down = Cast<to = 7>(scaled)
+    back = Mul(third, three)
+    rounded = Cast<to = 7>(back)
+    narrow = Cast<to = 10>(size)
+    lossy = Cast<to = 7>(narrow)
+  })");
+  const Dim n = a.facts("x").shape->at(0);
+  CHECK(a.type("y") == "float[n]");
+  CHECK(a.type("thirds") == "float[floordiv(n + 2, 3)]");
+  CHECK(a.facts("down").elements == Dims{a.analysis.dims().floor_divide(n, 2)});
+  CHECK_FALSE(a.facts("rounded").elements);
+  CHECK_FALSE(a.facts("lossy").elements);
+}
+
 TEST_CASE("placeholder names and stale value_info prove nothing") {
   Analysed a(R"(g (float["?","?"] x, float[n,n] square) => (float y) <float[7] y, float[n,2] custom> {
     y = Relu(square)
