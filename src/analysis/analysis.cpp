@@ -22,8 +22,7 @@ bool is_placeholder(std::string_view name) {
 }  // namespace
 
 std::size_t Analysis::State::FactsHash::operator()(const Facts& facts) const {
-  std::size_t hash =
-      static_cast<std::size_t>(facts.dtype) * 8 + facts.constant * 4 + facts.dequantised * 2 + facts.invalid;
+  std::size_t hash = static_cast<std::size_t>(facts.dtype) * 2 + (facts.constant ? 1 : 0);
   for (const std::optional<Dims>* list : {&facts.shape, &facts.elements}) {
     if (!*list) continue;
     boost::hash_combine(hash, (*list)->size());

@@ -51,7 +51,7 @@ void convert_through(const Tensor& source, DType to, std::byte* target, Overflow
       for (std::int64_t i = 0; i < count; ++i) {
         const From element = load<From>(data, start + i);
         if constexpr (std::is_same_v<From, std::uint64_t>) require(element <= INT64_MAX);
-        block[i] = static_cast<Wide>(element);
+        block[i] = static_cast<Wide>(element);  // NOLINT(bugprone-signed-char-misuse): int8 is a number
       }
     });
     visit_element_type(to, [&]<class To>(std::type_identity<To>) {
@@ -126,7 +126,9 @@ DType working_type(DType dtype) {
 
 template <class Visitor>
 auto visit_working_type(DType dtype, Visitor visit) {
-  return dtype == DType::Float ? visit(float()) : dtype == DType::Double ? visit(double()) : visit(std::int64_t());
+  if (dtype == DType::Float) return visit(float());
+  if (dtype == DType::Double) return visit(double());
+  return visit(std::int64_t());
 }
 
 /// Fills a row of the result from two operands, of which each moves on by one element or by none.

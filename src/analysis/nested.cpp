@@ -17,16 +17,16 @@ constexpr int kMostGuesses = 3;  // For one loop, and for loops inside each othe
 constexpr int kCallCost = 32;    // So the budget also bounds how deep calls go.
 
 template <class Kind>
-Kind attribute_or(const Model& model, NodeId node, Symbol name, Kind fallback = {}) {
+Kind attribute_of(const Model& model, NodeId node, Symbol name) {
   const Attribute* attribute = model.attribute(node, name);
   const Kind* value = attribute != nullptr ? std::get_if<Kind>(&attribute->value) : nullptr;
-  return value != nullptr ? *value : fallback;
+  return value != nullptr ? *value : Kind();
 }
 
 /// The entry `index` of a list of axes, counted from the front. Nothing if it is out of range or a caller sets it.
 std::optional<std::size_t> scan_axis(const Model& model, NodeId node, Symbol name, std::size_t index,
                                      std::int64_t rank) {
-  const auto axes = attribute_or<Shape>(model, node, name);
+  const auto axes = attribute_of<Shape>(model, node, name);
   if (model.attribute(node, name) != nullptr && index >= axes.size()) return std::nullopt;
   const std::int64_t axis = axes.empty() ? 0 : axes[index];
   return axis >= -rank && axis < rank ? std::optional<std::size_t>(axis < 0 ? axis + rank : axis) : std::nullopt;
@@ -91,7 +91,7 @@ Facts Analysis::State::join(const Facts& a, const Facts& b) {
 
 FactList Analysis::State::derive_nested(NodeId node) {
   const Op op = model.op(node);
-  const auto body = attribute_or<GraphId>(model, node, kBody);
+  const auto body = attribute_of<GraphId>(model, node, kBody);
   FactList outputs;
   if (op == kIf) outputs = derive_if(node);
   if (op == kLoop && body) outputs = derive_loop(node, body);
@@ -101,7 +101,7 @@ FactList Analysis::State::derive_nested(NodeId node) {
 }
 
 FactList Analysis::State::derive_if(NodeId node) {
-  auto first = attribute_or<GraphId>(model, node, kThen), second = attribute_or<GraphId>(model, node, kElse);
+  auto first = attribute_of<GraphId>(model, node, kThen), second = attribute_of<GraphId>(model, node, kElse);
   const std::optional<Shape> condition = as_numbers(facts(model.input(node, 0)).elements);
   if (condition && condition->size() == 1) first = second = condition->front() != 0 ? first : second;
   if (!first || !second) return {};
@@ -176,7 +176,7 @@ FactList Analysis::State::derive_loop(NodeId node, GraphId body) {
 FactList Analysis::State::derive_scan(NodeId node, GraphId body) {
   const Graph& graph = model.graph(body);
   const std::size_t given = model.inputs(node).size();
-  const auto scanned = static_cast<std::size_t>(attribute_or<std::int64_t>(model, node, kScanInputCount));
+  const auto scanned = static_cast<std::size_t>(attribute_of<std::int64_t>(model, node, kScanInputCount));
   if (scanned == 0 || scanned > given || graph.inputs.size() != given || graph.outputs.size() < given - scanned)
     return {};
   const std::size_t carried = given - scanned;
