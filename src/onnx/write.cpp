@@ -215,7 +215,10 @@ class ModelWriter {
     const bool needs_type = port.source.empty() || model_.is_type_redeclared(port.value);
     const TensorType* type = needs_type ? writable_type(port.value) : nullptr;
     TensorType stored;
-    if (type == nullptr && port.source.empty() && model_.initializer(port.value) != nullptr) {
+    // An output may be declared without a type, unless it is an initializer.
+    const TensorType* declared = model_.declared_type(port.value);
+    const bool is_untyped = port.source.empty() || declared == nullptr || declared->dtype == DType::Unknown;
+    if (type == nullptr && is_untyped && model_.initializer(port.value) != nullptr) {
       type = &(stored = type_of(*model_.initializer(port.value)));
     }
     write_value_info(number, port, type);

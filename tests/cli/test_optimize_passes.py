@@ -176,6 +176,14 @@ def test_unread_results_of_a_branch_go():
     )
 
 
+def test_a_result_without_a_declared_type_can_be_folded():
+    check(
+        """g (float x, bool c) => (float y) <float k = {2}> {
+          y = If(c) <then_branch = t () => (a) { a = Neg(k) }, else_branch = e () => (b) { b = Abs(x) }> }""",
+        "If Abs",
+    )
+
+
 def test_nested_conditions_on_shapes_are_decided():
     check(
         """g (float[N,3] x) => (float[N,3] y, float[N,3] z) <int64[1] three = {3}> {
