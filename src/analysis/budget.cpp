@@ -55,4 +55,9 @@ bool SizeBudget::allows(const Model& model, std::int64_t added, std::span<const 
   return added <= room || frees(model, added - room, removed, kept);
 }
 
+bool SizeBudget::is_paid_for(const Model& model, std::int64_t added, std::span<const NodeId> removed,
+                             std::span<const ValueId> kept) {
+  return frees(model, added, removed, kept);
+}
+
 }  // namespace regraft::analysis

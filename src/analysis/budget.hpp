@@ -17,6 +17,10 @@ class SizeBudget {
   bool allows(const Model& model, std::int64_t added, std::span<const NodeId> removed,
               std::span<const ValueId> kept = {}) const;
 
+  /// The same with no room to grow: at least as much must go.
+  static bool is_paid_for(const Model& model, std::int64_t added, std::span<const NodeId> removed,
+                          std::span<const ValueId> kept);
+
  private:
   std::int64_t limit_;
 };

@@ -187,13 +187,19 @@ Drafter::Refusal Drafter::fold_constants() {
     };
     if (!matched.shared || std::ranges::all_of(model_.outputs(matched.node), goes)) removed.push_back(matched.node);
   }
+  const bool must_not_grow = !may_expand_constants && !to_fold_.empty() &&
+                             std::ranges::all_of(replacement_.substitutions, [&](Substitution one) {
+                               return context_.facts(one.old_value).constant;
+                             });
   const auto check_size = [&]() -> Refusal {
     std::int64_t bytes = 0;
     for (const ValueId value : constants) {
       const Tensor* tensor = model_.initializer(value);
       bytes += tensor != nullptr ? std::ssize(tensor->bytes()) : expected_bytes(context_.facts(value));
     }
-    if (upgrading || budget_.allows(model_, bytes, removed, still_read_)) return std::nullopt;
+    const bool fits = must_not_grow ? analysis::SizeBudget::is_paid_for(model_, bytes, removed, still_read_)
+                                    : upgrading || budget_.allows(model_, bytes, removed, still_read_);
+    if (fits) return std::nullopt;
     return context_.unknown("folding would add {} bytes, and blow the model up", bytes);
   };
   if (std::ranges::any_of(to_fold_, [&](ValueId value) { return context_.facts(value).dequantised; })) {

@@ -43,6 +43,8 @@ class Drafter {
 
   /// Trusts the rule about types: during an upgrade the old node cannot be analysed.
   bool upgrading = false;
+  /// Whether a rewrite of constants alone may make the model larger, within the budget.
+  bool may_expand_constants = true;
 
  private:
   using Refusal = std::optional<Unknown>;

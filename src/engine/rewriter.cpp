@@ -42,6 +42,8 @@ class Rewriter::Driver {
     return progress_.total() - before;
   }
 
+  void leave_folding_to_caller() { drafter_.may_expand_constants = false; }
+
   std::vector<Match> select() {
     std::vector<std::pair<Ranked, Match>> chosen;
     choose(phases(), [&](RuleId rule, Worklist& /*worklist*/) {
@@ -242,6 +244,8 @@ Rewriter::~Rewriter() = default;
 std::size_t Rewriter::run() { return driver_->run(driver_->phases()); }
 
 std::size_t Rewriter::run_phase(std::size_t phase) { return driver_->run(driver_->phases().subspan(phase, 1)); }
+
+void Rewriter::leave_folding_to_caller() { driver_->leave_folding_to_caller(); }
 
 std::vector<Match> Rewriter::select() { return driver_->select(); }
 

@@ -30,6 +30,8 @@ class Rewriter {
   /// once the analysis has been told of them. Throws Error if the rules never settle, counting all calls together.
   std::size_t run();
   std::size_t run_phase(std::size_t phase);  ///< The same for one of the library's phases.
+  /// For a caller that folds constants itself: no rule then enlarges the model by folding one that was left as nodes.
+  void leave_folding_to_caller();
   /// The matches that `run` would choose first and that do not overlap. Changes nothing, but ends the rewriter's use.
   std::vector<Match> select();
   /// Rewrites one match, if it still is one.

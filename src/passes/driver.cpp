@@ -41,7 +41,9 @@ class Round {
         rules_(rules),
         analysis_(model),
         context_{model, analysis_, budget},
-        rewriter_(model, analysis_, rules, budget) {}
+        rewriter_(model, analysis_, rules, budget) {
+    rewriter_.leave_folding_to_caller();
+  }
 
   /// A phase sees the model as clean as the passes can make it, and has done all it can before the next begins.
   Counts run() {

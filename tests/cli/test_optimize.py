@@ -99,6 +99,13 @@ def test_rules_and_passes_feed_each_other_unless_skipped(flags, remaining):
     )
 
 
+def test_rules_do_not_fold_what_the_pass_found_too_large():
+    before = parse("""g (float[1,1,256,256] x) => (float[1,1,256,256] y)
+      <float[2,2] k = {1, 2, 3, 4}, int64[2] times = {128, 128}, int64[1] front = {0}> {
+        t = Tile(k, times)  u = Unsqueeze(t, front)  v = Unsqueeze(u, front)  y = Pow(v, x) }""")
+    assert "Tile" in operators(optimize(before)[0])
+
+
 def test_the_list_names_what_skip_takes():
     lines = regraft("optimize", "--list").stdout.splitlines()
     assert lines[0] == "passes"
