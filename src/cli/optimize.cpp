@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <charconv>
+#include <future>
 #include <limits>
 
 #include "cli/rewriting.hpp"
@@ -101,6 +102,7 @@ int run() {
   }
   if (files.model.empty()) throw UsageError{"MODEL is required"};
   if (files.output.empty()) throw UsageError{"--output is required"};
+  const auto decoding = std::async(standard_rules);  // On another core, while the model is read.
   const OptimizeOptions options = read_options();
   return files.run([&](Model& model) { return optimize(model, options); });
 }

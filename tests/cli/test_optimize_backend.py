@@ -9,13 +9,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import fed_inputs, run
+from helpers import run
 from optimizing import optimize
 
 import onnx
 
 MODELS = sorted((Path(onnx.__file__).parent / "backend" / "test" / "data").glob("*/*/model.onnx"))
 SAMPLE = MODELS if os.environ.get("REGRAFT_ALL_BACKEND_TESTS") else random.Random(0).sample(MODELS, 60)
+
+
+def fed_inputs(model):
+    defaults = {tensor.name for tensor in model.graph.initializer}
+    return [value for value in model.graph.input if value.name not in defaults]
 
 
 def read(path, value):

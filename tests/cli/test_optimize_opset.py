@@ -64,6 +64,12 @@ def test_a_changed_operator_keeps_its_meaning(before, opset):
     assert_equivalent(before, convert(before, opset))
 
 
+@pytest.mark.parametrize(("op", "opset", "scales"), [("Upsample", 9, [1, 1, 2, 1.5]), ("Resize", 10, [1, 1, 0.7, 1.5])])
+def test_scales_may_be_computed(op, opset, scales):
+    before = model_of(f"y = {op}(x, s)", opset, inputs=f"{IMAGE}, float[4] s")
+    assert_equivalent(before, convert(before, 13), [{**random_inputs(before, 2), "s": np.float32(scales)}])
+
+
 def test_roi_align_keeps_its_coordinates():
     before = model_of(
         "y = RoiAlign <output_height = 2, output_width = 2> (x, r, i)",
