@@ -6,9 +6,9 @@ Run it with a Python that has torch and onnx:  python bench/partition.py build/b
 from __future__ import annotations
 
 import argparse
-import json
 import operator
 import random
+import resource
 import subprocess
 import tempfile
 import time
@@ -47,7 +47,7 @@ def results(graph: Graph) -> list[int]:
 
 
 def run_regraft(binary: Path, graph: Graph, folder: Path) -> tuple[int, float, float]:
-    """The partitions, and the best of five: seconds to propose them, and for the whole command from file to file."""
+    """The partitions, and the least CPU seconds of three commands that list them, and of three that write them."""
 
     def port(value: int) -> onnx.ValueInfoProto:
         return onnx.helper.make_tensor_value_info(f"v{value}", onnx.TensorProto.FLOAT, [4])
@@ -71,16 +71,13 @@ def run_regraft(binary: Path, graph: Graph, folder: Path) -> tuple[int, float, f
     ]
 
     def seconds(*options: str) -> float:
-        start = time.perf_counter()
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
         subprocess.run([*command, *options], cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        return time.perf_counter() - start
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    reports = []
-    for _ in range(5):
-        seconds("--report", "report.json")
-        reports.append(json.loads((folder / "report.json").read_text()))
-    propose = min(report["seconds"]["propose"] for report in reports)
-    return len(reports[0]["partitions"]), propose, min(seconds("-o", "out.onnx") for _ in range(5))
+    listing, writing = (min(seconds(*options) for _ in range(3)) for options in ([], ["-o", "out.onnx"]))
+    return len(onnx.load(folder / "out.onnx").functions), listing, writing
 
 
 class OnlyAdd(OperatorSupportBase):
@@ -107,17 +104,17 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=[500, 1000, 2000, 10_000, 40_000, 160_000])
     parser.add_argument("--torch-up-to", type=int, default=2000, help="its memory grows with the square of the size")
     arguments = parser.parse_args()
-    print("| Nodes | Partitions | Propose, ms | File to file, ms | torch.fx partitions | torch.fx propose, ms |")
+    print("| Nodes | Partitions | Listing them, ms | Writing them, ms | torch.fx: partitions | Proposing them, ms |")
     print("| ---: " * 6 + "|")
     for size in arguments.sizes:
         graph = make_graph(size)
         with tempfile.TemporaryDirectory() as folder:
-            count, propose, whole = run_regraft(arguments.regraft, graph, Path(folder))
+            count, listing, writing = run_regraft(arguments.regraft, graph, Path(folder))
         peer = " | "
         if size <= arguments.torch_up_to:
             peer_count, peer_seconds = run_torch(graph)
             peer = f"{peer_count:,} | {peer_seconds * 1e3:,.0f}"
-        print(f"| {size:,} | {count:,} | {propose * 1e3:.2f} | {whole * 1e3:.1f} | {peer} |", flush=True)
+        print(f"| {size:,} | {count:,} | {listing * 1e3:.1f} | {writing * 1e3:.1f} | {peer} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ std::string to_string(const Difference& difference);
 
 struct TimingOptions {
   std::int64_t warmup = 5;
-  std::int64_t runs = 10;  ///< With none, nothing is timed. A run repeats a quick model until it lasts some 10 ms.
+  std::int64_t runs = 10;  ///< With none, nothing is timed. A run is the quickest of several inferences.
 };
 
 struct CompareOptions {

@@ -11,15 +11,17 @@ namespace regraft {
 namespace runtime {
 
 double time_turn(Session& session, const Feed& feed) {
-  constexpr double kTurnSeconds = 0.01;
+  constexpr double kShortestTurn = 0.01;
+  constexpr double kLongestTurn = 0.25;
+  constexpr std::size_t kEnoughLaps = 12;
   std::vector<double> laps;
   Stopwatch stopwatch;
   double total = 0;
-  while (total < kTurnSeconds) {
+  while (total < kShortestTurn || (laps.size() < kEnoughLaps && total < kLongestTurn)) {
     session.run(feed);
     total += laps.emplace_back(stopwatch.lap());
   }
-  return median(std::move(laps));
+  return std::ranges::min(laps);
 }
 
 Timing take_turns(const std::function<double()>& first, const std::function<double()>& second,

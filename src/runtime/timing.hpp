@@ -12,7 +12,8 @@ namespace regraft::runtime {
 Timing take_turns(const std::function<double()>& first, const std::function<double()>& second,
                   const TimingOptions& options);
 
-/// The median seconds of as many inferences as fill a turn. Another process that interrupts a few does not move it.
+/// The seconds of the quickest of several inferences. Other processes only ever add time, and on a busy machine they
+/// add it to most inferences, which a median would show.
 double time_turn(Session& session, const Feed& feed);
 
 /// "3.1 ms".
