@@ -1,6 +1,7 @@
 #include "lang/compile.hpp"
 
 #include "lang/items.hpp"
+#include "lang/warnings.hpp"
 #include "program/limits.hpp"
 #include "program/walk.hpp"
 
@@ -15,6 +16,7 @@ Compilation compile(std::span<const program::SourceFile> files, Warnings warning
   if (const auto location = findings.errors() == 0 ? program::find_too_deep(program) : std::nullopt) {
     context.error(*location, "with all that it refers to, this is nested more than {} deep", program::kMaxDepth);
   }
+  if (warnings == Warnings::Find && findings.errors() == 0) warn_of_futile_rules(program, findings);
   for (Unit& unit : sources.units) program.sources.push_back(std::move(unit.source));
   Compilation compilation{.diagnostics = findings.diagnostics(program.sources)};
   if (findings.errors() == 0) compilation.program = std::move(program);

@@ -145,7 +145,7 @@ ExprId ExpressionChecker::name(const Term& term) {
     context_.error(term.location, "'_' binds nothing, so it has no value");
   } else {
     std::vector<std::string_view> known;
-    for (const Local& other : locals_) known.push_back(other.name);
+    std::ranges::transform(locals_, std::back_inserter(known), &Local::name);
     for (const auto names : {constant_names(), dtype_names()}) known.insert(known.end(), names.begin(), names.end());
     context_.unknown("variable", term, std::move(known));
   }

@@ -151,7 +151,7 @@ program::Test check_test(Context& context, const syntax::Test& written, const Se
     test.rules.emplace_back(name.text);
     if (rules.contains(name.text)) continue;
     std::vector<std::string_view> known;
-    for (const program::Rule& rule : context.program.rules) known.emplace_back(rule.name);
+    std::ranges::transform(context.program.rules, std::back_inserter(known), &program::Rule::name);
     context.unknown("rule", name, std::move(known));
   }
   const auto says = [&](std::string_view word) {

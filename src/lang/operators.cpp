@@ -12,8 +12,6 @@ namespace {
 using onnx::AttributeKind;
 using onnx::Schema;
 
-constexpr int kOldestOpset = 7;
-
 std::span<const Schema> all_versions(const Context& context, Op op) {
   const auto declared = context.declared.find(op);
   return declared != context.declared.end() ? std::span(&declared->second, 1) : onnx::schema_versions(op);

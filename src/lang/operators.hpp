@@ -10,6 +10,8 @@
 // if it is right for one of them. Nothing is known of a custom operator without a declaration, so any call is right.
 namespace regraft::lang {
 
+inline constexpr int kOldestOpset = 7;
+
 /// The standard operator of that name, or none.
 Op standard_operator(std::string_view name);
 /// The operators that a Name or a Qualified name stands for: one, or the members of a set. Empty after an error.

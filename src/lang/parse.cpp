@@ -14,25 +14,31 @@ namespace {
 
 using Grammar = grammar::RulesParser;
 
-constexpr std::string_view kItemWords[] = {"rule", "import", "domain", "param", "ops",    "pattern",
-                                           "def",  "extern", "op",     "phase", "target", "test"};
-
-/// Stops a run of prefix operators, `**` or `else` from exhausting the stack. Brackets have a limit of their own.
+/// Stops a run of prefix operators, `**`, `else` or phases from exhausting the stack. Brackets have a limit of their
+/// own.
 class Parser : public Grammar {
  public:
   Parser(antlr4::TokenStream* input, std::uint32_t source) : Grammar(input), source_(source) {}
 
   void enterRecursionRule(antlr4::ParserRuleContext* context, std::size_t state, std::size_t rule,
                           int precedence) override {
-    constexpr std::size_t kRulesPerBracket = 6;
-    if (static_cast<std::size_t>(context->depth()) > kMaxNesting + kRulesPerBracket * kMaxBrackets) {
-      const std::uint32_t at = getCurrentToken()->getStartIndex();
-      throw too_deep({source_, at, at + 1});
-    }
+    check_depth(*context);
     Grammar::enterRecursionRule(context, state, rule, precedence);
+  }
+  void enterRule(antlr4::ParserRuleContext* context, std::size_t state, std::size_t rule) override {
+    if (rule == RulePhaseItem) check_depth(*context);
+    Grammar::enterRule(context, state, rule);
   }
 
  private:
+  void check_depth(antlr4::ParserRuleContext& context) {
+    constexpr std::size_t kRulesPerBracket = 6;
+    if (static_cast<std::size_t>(context.depth()) > kMaxNesting + kRulesPerBracket * kMaxBrackets) {
+      const std::uint32_t at = getCurrentToken()->getStartIndex();
+      throw too_deep({source_, at, at + 1});
+    }
+  }
+
   std::uint32_t source_;
 };
 
@@ -98,7 +104,7 @@ class Recovery : public antlr4::DefaultErrorStrategy {
 
   void recover(antlr4::Parser* parser, std::exception_ptr error) override {
     const antlr4::ParserRuleContext& context = *parser->getContext();
-    if (context.getRuleIndex() == Grammar::RuleFile) return;
+
     if (context.getRuleIndex() != Grammar::RuleItem) std::rethrow_exception(error);
     unwinding_ = false;
     skip_item(*parser, position(*context.start));
@@ -106,27 +112,31 @@ class Recovery : public antlr4::DefaultErrorStrategy {
 
   /// Called before every choice. Only between items is there something to do: anywhere else the error shows itself.
   void sync(antlr4::Parser* parser) override {
-    const std::size_t rule = parser->getContext()->getRuleIndex();
-    if (rule != Grammar::RuleFile && rule != Grammar::RulePhaseBody) return;
+    if (parser->getContext()->getRuleIndex() == Grammar::RulePhaseBody) find_item(*parser);
+  }
+
+  /// Moves on to the word that starts the next item. False at the end of the file, or of the phase.
+  bool find_item(antlr4::Parser& parser) {
     for (;;) {
-      const std::size_t type = parser->getCurrentToken()->getType();
-      const bool closes = type == Grammar::CLOSE_BRACE && rule == Grammar::RulePhaseBody;
-      if (closes || type == Grammar::EOF || type == Grammar::END) return;
-      if (type >= Grammar::IMPORT && type <= Grammar::TEST) return;
-      const std::size_t index = position(*parser->getCurrentToken());
+      const std::size_t type = parser.getCurrentToken()->getType();
+      if (type >= Grammar::IMPORT && type <= Grammar::TEST) return true;
+      if (type == Grammar::EOF || (type == Grammar::CLOSE_BRACE && parser.getContext() != nullptr)) return false;
+      const std::size_t index = position(*parser.getCurrentToken());
       const Token& token = tokens_[index];
+      if (type == Grammar::END) {
+        parser.getTokenStream()->consume();
+        continue;
+      }
       report(token, fmt::format("expected a rule or a declaration, but found {}", describe(token)),
-             token.text == "//" ? "a comment starts with '#'" : suggestion(token.text, kItemWords));
-      skip_item(*parser, index);
+             token.text == "//" ? "a comment starts with '#'" : suggestion(token.text, item_words()));
+      skip_item(parser, index);
     }
   }
 
  private:
-  std::size_t position(const antlr4::Token& token) const { return std::min(token.getTokenIndex(), tokens_.size() - 1); }
+  static std::size_t position(const antlr4::Token& token) { return token.getTokenIndex(); }
 
-  bool ends_line(std::size_t index) const {
-    return index + 1 == tokens_.size() || tokens_[index + 1].kind == Token::Kind::End;
-  }
+  bool ends_line(std::size_t index) const { return tokens_[index + 1].kind == Token::Kind::End; }
 
   const Token* item_start(antlr4::Parser& parser) const {
     const antlr4::ParserRuleContext* context = parser.getContext();
@@ -163,7 +173,7 @@ class Recovery : public antlr4::DefaultErrorStrategy {
     const bool in_phase = is_inside(parser.getContext(), Grammar::RulePhaseBody);
     std::size_t index = start + 1;
     const std::size_t reached = std::max(index, position(*parser.getCurrentToken()));
-    for (int open = 0; index < tokens_.size(); ++index) {
+    for (int open = 0; index + 1 < tokens_.size(); ++index) {
       open += (tokens_[index].type == Grammar::OPEN_BRACE) - (tokens_[index].type == Grammar::CLOSE_BRACE);
       // The word that starts the next item also passes for a name, so the parser may have taken it.
       const bool next_item = tokens_[index].starts_item && index + 1 >= reached;
@@ -176,7 +186,7 @@ class Recovery : public antlr4::DefaultErrorStrategy {
     parser.getTokenStream()->seek(index);
   }
 
-  const std::vector<Token>& tokens_;
+  const std::vector<Token>& tokens_;  ///< One for each of the parser's, the end of the file included.
   std::uint32_t source_;
   Findings& findings_;
   bool unwinding_ = false;
@@ -197,16 +207,23 @@ syntax::File parse(std::string_view text, std::uint32_t source, Findings& findin
     };
     for (const Token& token : tokens) append(token.type, token.begin, token.end());
     append(Grammar::EOF, text.size(), text.size());
-    if (tokens.empty()) return {};
+    tokens.push_back({.kind = Token::Kind::End, .begin = static_cast<std::uint32_t>(text.size())});
 
     antlr4::ListTokenSource feed(std::move(list));
     antlr4::BufferedTokenStream stream(&feed);
     stream.fill();
     Parser parser(&stream, source);
     parser.removeErrorListeners();
-    parser.setErrorHandler(std::make_shared<Recovery>(tokens, source, findings));
+    const auto recovery = std::make_shared<Recovery>(tokens, source, findings);
+    parser.setErrorHandler(recovery);
     parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(antlr4::atn::PredictionMode::SLL);
-    return build_tree(*parser.file(), text, source, findings);
+    // The grammar's `file`, one item at a time: a parse tree is a hundred times the size of its text.
+    syntax::File file;
+    while (recovery->find_item(parser)) {
+      add_item(file, *parser.item(), text, source, findings);
+      parser.getTreeTracker().reset();
+    }
+    return file;
   } catch (Refusal& refusal) {
     findings.error(refusal.location, std::move(refusal.message));
     return {.complete = false};

@@ -30,16 +30,6 @@ bool needs_a_value(Context& context, Scoped scoped) {
   }
 }
 
-/// Whether one of the settings is that input, in some version.
-bool is_set(const Context& context, const pattern::Call& call, std::size_t position) {
-  return std::ranges::any_of(call.ops, [&](Op op) {
-    return std::ranges::any_of(schemas_of(context, op), [&](const onnx::Schema& schema) {
-      return position < schema.inputs.size() &&
-             std::ranges::count(call.settings, schema.inputs[position].name, &pattern::Setting::name) != 0;
-    });
-  });
-}
-
 }  // namespace
 
 std::vector<Op> PatternChecker::operators(Scoped callee) {
@@ -116,12 +106,8 @@ void PatternChecker::add_keywords(pattern::Call& call, const Arguments& argument
     call.inputs.resize(std::max(call.inputs.size(), *position + 1));
     call.inputs[*position] = check(value, Place::Value);
   }
-  for (std::size_t position = 0; position < call.inputs.size(); ++position) {
-    if (call.inputs[position]) continue;
-    const Location location = arguments.keywords.front()->location;
-    call.inputs[position] = is_set(context_, call, position)
-                                ? add(pattern::Optional{add(pattern::Any{}, location)}, location)
-                                : add(pattern::Absent{}, location);
+  for (PatternId& input : call.inputs) {
+    if (!input) input = add(pattern::Absent{}, arguments.keywords.front()->location);
   }
 }
 

@@ -130,7 +130,7 @@ PatternId PatternChecker::literal(Scoped scoped, Place place) {
   if (Argument* argument = value.scope->argument(*value.term)) return mention(*argument, *value.term, place);
 
   const auto known = read_literal(*value.term, context_.findings);
-  const auto holds = [&]<class... Types>(Types...) {
+  const auto holds = [&]<class... Types>(const Types&...) {
     return known && (std::holds_alternative<Types>(known->value) || ...);
   };
   const bool is_word = holds(std::monostate(), std::string(), DType());
@@ -198,6 +198,7 @@ PatternId PatternChecker::guard(PatternId inner, Scoped condition, Location loca
   }
   const auto within = [&](Slot slot) { return slot && inside[slot.index] ? slot : Slot(); };
   std::vector<Local> locals;
+  locals.reserve(condition.scope->variables.size() + condition.scope->arguments.size());
   for (const auto& [name, slot] : condition.scope->variables) locals.push_back({name, within(slot)});
   for (auto& [name, argument] : condition.scope->arguments) {
     const Term parameter{Kind::Name, location, name};

@@ -18,12 +18,12 @@ using program::Statement;
 using Role = Variable::Role;
 
 void check_modifiers(Context& context, const syntax::Rule& written, program::Rule& rule) {
-  static constexpr std::string_view kWords[] = {"ordered", "anywhere", "once", "approximate", "outline", "priority"};
   std::vector<std::string_view> seen;
   for (const Term& modifier : written.modifiers) {
     const std::string_view word = modifier.text;
-    if (std::ranges::count(kWords, word) == 0) {
-      context.findings.error(modifier.location, fmt::format("a rule cannot be '{}'", word), suggestion(word, kWords));
+    if (std::ranges::count(rule_modifiers(), word) == 0) {
+      context.findings.error(modifier.location, fmt::format("a rule cannot be '{}'", word),
+                             suggestion(word, rule_modifiers()));
       continue;
     }
     if (std::ranges::count(seen, word) != 0) {
@@ -253,6 +253,11 @@ class RuleChecker {
 };
 
 }  // namespace
+
+std::span<const std::string_view> rule_modifiers() {
+  static constexpr std::string_view kWords[] = {"ordered", "anywhere", "once", "approximate", "outline", "priority"};
+  return kWords;
+}
 
 std::string comment_above(std::string_view text, std::size_t position) {
   const auto last_line = [](std::string_view lines) {

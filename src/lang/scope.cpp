@@ -28,8 +28,9 @@ Scoped resolve(Scoped scoped) {
 }
 
 const Term& undecorated(const Term& term) {
-  const bool decorated = term.kind == Kind::Optional || term.kind == Kind::Typed || term.kind == Kind::Same;
-  return decorated ? undecorated(term[0]) : term;
+  const Term* core = &term;
+  while (core->kind == Kind::Optional || core->kind == Kind::Typed || core->kind == Kind::Same) core = &(*core)[0];
+  return *core;
 }
 
 std::size_t count_mentions(const syntax::Body& body, std::string_view name) {

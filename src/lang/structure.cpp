@@ -53,7 +53,7 @@ bool surely_binds(const Program& program, PatternId id, Slot slot, std::map<Patt
   if (const auto found = known.find(id); found != known.end()) return found->second;
   const auto binds = [&](PatternId part) { return surely_binds(program, part, slot, known); };
   const auto& form = program[id].form;
-  std::vector<PatternId> parts = program::parts(program[id]);
+  auto parts = program::parts(program[id]);
   if (const auto* call = std::get_if<pattern::Call>(&form)) {
     parts.resize(call->repeat == pattern::Repeat::Once ? call->inputs.size() : 1);
   }

@@ -116,6 +116,12 @@ void find_statement_ends(std::span<Token> tokens, std::uint32_t source) {
 
 }  // namespace
 
+std::span<const std::string_view> item_words() {
+  static constexpr std::string_view kWords[] = {"rule", "import", "domain", "param", "ops",    "pattern",
+                                                "def",  "extern", "op",     "phase", "target", "test"};
+  return kWords;
+}
+
 std::string normalize(std::string_view text) {
   if (utf8::starts_with_bom(text.begin(), text.end())) text.remove_prefix(std::size(utf8::bom));
   std::string clean;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,9 @@ struct Token {
 
   std::uint32_t end() const { return begin + text.size(); }
 };
+
+/// The words that start an item.
+std::span<const std::string_view> item_words();
 
 /// The text without a byte-order mark, and with "\n" for every kind of line ending.
 std::string normalize(std::string_view text);

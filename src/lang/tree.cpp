@@ -19,25 +19,18 @@ bool is_comparison(const P::OperationContext& operation) {
 
 class TreeBuilder {
  public:
-  TreeBuilder(std::string_view text, std::uint32_t source, Findings& findings)
-      : text_(text), source_(source), findings_(findings) {}
+  TreeBuilder(syntax::File& file, std::string_view text, std::uint32_t source, Findings& findings)
+      : text_(text), source_(source), findings_(findings), file_(file) {}
 
-  void add_items(const std::vector<P::ItemContext*>& items, std::string_view phase) {
-    for (const P::ItemContext* item : items) {
-      try {
-        depth_ = 0;
-        if (!item->exception) {
-          add_item(*static_cast<antlr4::ParserRuleContext*>(item->children.front()), phase);
-          continue;
-        }
-      } catch (Refusal& refusal) {
-        findings_.error(refusal.location, std::move(refusal.message));
-      }
-      note_broken(*item);
+  void add(const P::ItemContext& item, std::string_view phase) {
+    try {
+      depth_ = 0;
+      if (!item.exception) return add_item(*static_cast<antlr4::ParserRuleContext*>(item.children.front()), phase);
+    } catch (Refusal& refusal) {
+      findings_.error(refusal.location, std::move(refusal.message));
     }
+    note_broken(item);
   }
-
-  syntax::File finish() { return std::move(file_); }
 
  private:
   Location span(const antlr4::Token* first, const antlr4::Token* last) const {
@@ -279,7 +272,9 @@ class TreeBuilder {
     file_.operators.push_back({build(item.id), each(item.formals), each(item.results)});
   }
   void add(const P::TargetItemContext& item) { file_.targets.push_back({build(item.id), each(item.entries)}); }
-  void add(const P::PhaseItemContext& item) { add_items(item.members->items, text(item.id->start)); }
+  void add(const P::PhaseItemContext& item) {
+    for (const P::ItemContext* member : item.members->items) add(*member, text(item.id->start));
+  }
 
   void note_broken(const P::ItemContext& item) {
     const std::size_t type = item.start->getType();
@@ -313,7 +308,7 @@ class TreeBuilder {
   std::string_view text_;
   std::uint32_t source_;
   Findings& findings_;
-  syntax::File file_;
+  syntax::File& file_;
   std::size_t depth_ = 0;
 };
 
@@ -323,10 +318,9 @@ Refusal too_deep(Location location) {
   return {location, fmt::format("this is nested more than {} deep; give its parts names", kMaxNesting)};
 }
 
-syntax::File build_tree(const P::FileContext& file, std::string_view text, std::uint32_t source, Findings& findings) {
-  TreeBuilder builder(text, source, findings);
-  builder.add_items(file.items, {});
-  return builder.finish();
+void add_item(syntax::File& file, const P::ItemContext& item, std::string_view text, std::uint32_t source,
+              Findings& findings) {
+  TreeBuilder(file, text, source, findings).add(item, {});
 }
 
 }  // namespace regraft::lang

@@ -11,8 +11,8 @@ namespace regraft::lang {
 
 Refusal too_deep(Location location);
 
-/// Turns ANTLR's parse tree into our own.
-syntax::File build_tree(const grammar::RulesParser::FileContext& file, std::string_view text, std::uint32_t source,
-                        Findings& findings);
+/// Turns ANTLR's parse tree of an item into our own.
+void add_item(syntax::File& file, const grammar::RulesParser::ItemContext& item, std::string_view text,
+              std::uint32_t source, Findings& findings);
 
 }  // namespace regraft::lang

@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <array>
+
 #include "program/plugin_fields.hpp"
 #include "program/validate.hpp"
 #include "support/fail.hpp"
@@ -26,6 +28,10 @@ template <class T, template <class...> class Template>
 constexpr bool kIs = false;
 template <template <class...> class Template, class... Arguments>
 constexpr bool kIs<Template<Arguments...>, Template> = true;
+
+template <class T>
+constexpr bool kHasZero = (std::is_scalar_v<T> && !std::is_same_v<T, Builtin>) || kIs<T, Id> ||
+                          std::is_same_v<T, std::string> || std::is_same_v<T, Symbol>;
 
 /// The plugin is well-formed, but says something that this release cannot do.
 struct TooNew {
@@ -71,8 +77,7 @@ void write_field(wire::Writer& writer, std::uint32_t number, const T& value) {
     for (const auto& element : value) write(writer, number, element);
   } else if constexpr (kIs<T, std::optional>) {
     if (value) write(writer, number, *value);
-  } else if constexpr (std::equality_comparable<std::conditional_t<kIs<T, std::variant>, Program, T>> &&
-                       !std::is_same_v<T, Builtin>) {
+  } else if constexpr (kHasZero<T>) {
     if (value != T()) write(writer, number, value);
   } else {
     write(writer, number, value);
@@ -116,7 +121,8 @@ void read_variant(std::string_view message, Variant& value, std::index_sequence<
 
 template <class Struct>
 void read_struct(std::string_view message, Struct& value) {
-  for (const wire::Field& field : wire::Fields(message)) {
+  while (!message.empty()) {
+    const wire::Field field = wire::take_field(message);
     [[maybe_unused]] std::uint32_t next = 0;
     const bool known =
         std::apply([&](auto&... members) { return ((field.number == ++next && (read(field, members), true)) || ...); },
@@ -157,6 +163,18 @@ void read(const wire::Field& field, T& value) {
   }
 }
 
+/// An empty program whose tables will not have to grow, which would take as long as all the reading.
+Program with_room_for(std::string_view body) {
+  Program program;
+  std::array<std::size_t, std::tuple_size_v<decltype(fields(program))>> counts{};
+  for (const wire::Field& field : wire::Fields(body)) {
+    if (field.number <= counts.size()) ++counts[field.number - 1];
+  }
+  std::size_t next = 0;
+  std::apply([&](auto&... tables) { (tables.reserve(counts[next++]), ...); }, fields(program));
+  return program;
+}
+
 std::uint64_t checksum(std::string_view body) { return XXH3_64bits(body.data(), body.size()); }
 
 }  // namespace
@@ -192,14 +210,14 @@ Program decode_plugin(std::string_view bytes, std::string_view file) {
   const std::string_view body = bytes.substr(sizeof header);
   if (header.checksum != checksum(body)) fail("the plugin {} is truncated or damaged: its checksum is wrong", file);
   try {
-    Program program;
+    Program program = with_room_for(body);
     read_struct(body, program);
     validate(program);
     return program;
   } catch (const wire::Malformed& error) {
     fail("the plugin {} is damaged: {}", file, error.what());
   } catch (const TooNew& feature) {
-    fail("the plugin {} was made by a newer regraft: it uses {} that this release does not have", file, feature.what);
+    fail("the plugin {} needs a newer regraft: it uses {}, which this release does not have", file, feature.what);
   }
 }
 

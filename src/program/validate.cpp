@@ -152,8 +152,8 @@ class Validator {
       require(part < id, "a pattern refers to a later one");
       const bool is_input = call != nullptr && position++ < call->inputs.size();
       require(is_input || is_list || !is_run(part), "a run of patterns is outside a list");
-      require(!needs_value_[part.index] || !(is_list || (call != nullptr && !is_input)),
-              "an operator stands for an attribute");
+      const bool is_data = is_list || (call != nullptr && !is_input);
+      require(!needs_value_[part.index] || !is_data, "an operator stands for an attribute");
       require(has_several(as<pattern::Call>(part)) == (output != nullptr), "a line with several outputs is misused");
       needs_value |= needs_value_[part.index];
     }

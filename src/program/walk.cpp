@@ -9,6 +9,11 @@
 namespace regraft::program {
 namespace {
 
+template <class Item>
+Few<Item> few(const std::vector<Item>& items) {
+  return {items.begin(), items.end()};
+}
+
 /// The expression that evaluating this one goes on to, besides its parts.
 ExprId definition_of(const Program& program, const Expr& expression) {
   if (const auto* param = std::get_if<expr::Param>(&expression.form)) return program.params[param->index].value;
@@ -20,18 +25,18 @@ ExprId definition_of(const Program& program, const Expr& expression) {
 
 }  // namespace
 
-std::vector<ExprId> parts(const Expr& expression) {
-  using Ids = std::vector<ExprId>;
+Few<ExprId> parts(const Expr& expression) {
+  using Ids = Few<ExprId>;
   return std::visit(
-      Overloaded{[](const expr::List& list) { return list.items; },
+      Overloaded{[](const expr::List& list) { return few(list.items); },
                  [](const expr::Spread& spread) { return Ids{spread.list}; },
                  [](const expr::Comprehension& loop) {
                    return loop.condition ? Ids{loop.item, loop.list, loop.condition} : Ids{loop.item, loop.list};
                  },
                  [](const expr::Conditional& choice) { return Ids{choice.then, choice.condition, choice.otherwise}; },
                  [](const expr::ShortCircuit& pair) { return Ids{pair.left, pair.right}; },
-                 [](const expr::BuiltinCall& call) { return call.arguments; },
-                 [](const expr::FunctionCall& call) { return call.arguments; },
+                 [](const expr::BuiltinCall& call) { return few(call.arguments); },
+                 [](const expr::FunctionCall& call) { return few(call.arguments); },
                  [](const expr::OperatorCall& call) {
                    Ids ids{call.op};
                    ids.insert(ids.end(), call.arguments.begin(), call.arguments.end());
@@ -42,19 +47,19 @@ std::vector<ExprId> parts(const Expr& expression) {
       expression.form);
 }
 
-std::vector<PatternId> parts(const Pattern& pattern) {
-  using Ids = std::vector<PatternId>;
+Few<PatternId> parts(const Pattern& pattern) {
+  using Ids = Few<PatternId>;
   return std::visit(
       Overloaded{
           [](const pattern::Bind& bind) { return bind.inner ? Ids{bind.inner} : Ids{}; },
           [](const pattern::Optional& optional) { return Ids{optional.inner}; },
           [](const pattern::Typed& typed) { return typed.shape ? Ids{typed.inner, typed.shape} : Ids{typed.inner}; },
-          [](const pattern::List& list) { return list.items; },
+          [](const pattern::List& list) { return few(list.items); },
           [](const pattern::Each& each) { return Ids{each.element}; },
-          [](const pattern::Alternatives& alternatives) { return alternatives.options; },
+          [](const pattern::Alternatives& alternatives) { return few(alternatives.options); },
           [](const pattern::Guarded& guarded) { return Ids{guarded.inner}; },
           [](const pattern::Call& call) {
-            Ids ids = call.inputs;
+            Ids ids = few(call.inputs);
             for (const pattern::Setting& setting : call.settings) ids.push_back(setting.value);
             return ids;
           },
@@ -68,16 +73,16 @@ ExprId expression_of(const Pattern& pattern) {
   return {};
 }
 
-std::vector<Slot> slots_of(const Pattern& pattern) {
+Few<Slot> slots_of(const Pattern& pattern) {
   if (const auto* bind = std::get_if<pattern::Bind>(&pattern.form)) return {bind->slot};
   if (const auto* rest = std::get_if<pattern::Rest>(&pattern.form))
-    return rest->slot ? std::vector{rest->slot} : std::vector<Slot>();
+    return rest->slot ? Few<Slot>{rest->slot} : Few<Slot>();
   const auto* call = std::get_if<pattern::Call>(&pattern.form);
   if (call == nullptr) return {};
-  std::vector<Slot> slots = call->outputs;
+  Few<Slot> slots = few(call->outputs);
   if (call->more_slot) slots.push_back(call->more_slot);
   if (call->others_slot) slots.push_back(call->others_slot);
-  std::erase(slots, Slot());
+  slots.erase(std::remove(slots.begin(), slots.end(), Slot()), slots.end());
   return slots;
 }
 
@@ -97,7 +102,7 @@ std::vector<PatternId> reachable(const Program& program, PatternId root) {
     pending.pop_back();
     if (!seen.insert(id.index).second) continue;
     found.push_back(id);
-    const std::vector<PatternId> below = parts(program[id]);
+    const auto below = parts(program[id]);
     pending.insert(pending.end(), below.rbegin(), below.rend());
   }
   return found;
@@ -112,7 +117,7 @@ bool matches_a_node(const Program& program, PatternId pattern) {
     const auto& form = program[id].form;
     const auto* call = std::get_if<pattern::Call>(&form);
     if ((call != nullptr && call->repeat == pattern::Repeat::Once) || !seen.insert(id.index).second) continue;
-    const std::vector<PatternId> below = parts(program[id]);
+    const auto below = parts(program[id]);
     if (below.empty() || std::holds_alternative<pattern::Optional>(form) ||
         std::holds_alternative<pattern::List>(form)) {
       return false;

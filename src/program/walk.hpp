@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <optional>
 #include <vector>
 
@@ -8,13 +9,16 @@
 // The edges of a program, for code that treats every form alike.
 namespace regraft::program {
 
+template <class Item>
+using Few = boost::container::small_vector<Item, 8>;
+
 /// The direct parts, in the order written. Optional ones that are left out are skipped.
-std::vector<ExprId> parts(const Expr& expression);
-std::vector<PatternId> parts(const Pattern& pattern);
+Few<ExprId> parts(const Expr& expression);
+Few<PatternId> parts(const Pattern& pattern);
 /// The value of an Equals or the condition of a Guarded; none for other forms.
 ExprId expression_of(const Pattern& pattern);
 /// The variables that the pattern itself binds, without those of its parts.
-std::vector<Slot> slots_of(const Pattern& pattern);
+Few<Slot> slots_of(const Pattern& pattern);
 
 /// The operator that the expression calls by name; none for any other expression.
 Op called_operator(const Program& program, ExprId id);
