@@ -7,3 +7,8 @@ target_compile_options(regraft_tests PRIVATE -O0) # The library does the work; t
 target_compile_definitions(regraft_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 set_source_files_properties(unit/main.cpp PROPERTIES COMPILE_DEFINITIONS REGRAFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(regraft_tests PRIVATE regraft regraft_internal doctest::doctest)
+
+# Never linked here: this gives the linters, and anyone who asks for the target, the fuzzers' compile commands.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(regraft_fuzzers OBJECT EXCLUDE_FROM_ALL ${fuzzers})
+target_link_libraries(regraft_fuzzers PRIVATE regraft_internal)
