@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 #include <utility>
@@ -37,9 +38,18 @@ struct Report {
 std::string to_json(const Report& report);
 std::string to_json(const Model& model, std::span<const Match> matches);
 
+/// Hears of each rewrite, and may read the model but not edit it. Either function may be empty.
+struct RewriteWatcher {
+  /// Just before: the match, and the values that are to be replaced.
+  std::function<void(const Match&, std::span<const ValueId> replaced)> before;
+  /// Just after: the new nodes, each after those that it reads, and what now stands for those values.
+  std::function<void(std::span<const NodeId> added, std::span<const ValueId> results)> after;
+};
+
 struct ApplyOptions {
   /// More rewrites than this count as rules that never settle. 0 stands for 100,000 plus 20 for each node.
   std::size_t max_rewrites = 0;
+  RewriteWatcher watcher;
 };
 
 /// Runs the rules, phase by phase, until none applies. Throws Error if they never settle; the model is then whole,

@@ -21,7 +21,8 @@ class Rewriter::Driver {
         search_(context_, matcher_, library),
         drafter_(context_, matcher_, budget),
         committer_(context_),
-        progress_(model, library, options) {
+        progress_(model, library, options),
+        watcher_(options.watcher) {
     if (std::ranges::all_of(library.units(), [](const auto& unit) { return unit->program.operators.empty(); })) return;
     earlier_inference_ = analysis.set_custom_inference([this](NodeId node) {
       auto facts = infer_declared(model_, context_.analysis, library_.units(), node);
@@ -166,8 +167,10 @@ class Rewriter::Driver {
     const program::Rule& rule = *library_[id].rule;
     progress_.count(id, drafter_.replacement());
     if (rule.outline) add_outline(context_, matcher_, drafter_.replacement());
+    if (watcher_.before) tell_before(id);
     const Changes& changes = committer_.commit(drafter_.replacement(), drafter_.upgrading);
     context_.discard_drafts(search_.start());
+    if (watcher_.after) tell_after(changes);
     if (rule.once) {
       for (const NodeId node : changes.added) matcher_.exclude(rule, node);
       for (const NodeId node : search_.roots()) {
@@ -175,6 +178,25 @@ class Rewriter::Driver {
       }
     }
     return changes;
+  }
+
+  void tell_before(RuleId id) {
+    std::vector<ValueId> replaced;
+    for (const Substitution& one : drafter_.replacement().substitutions) replaced.push_back(one.old_value);
+    watcher_.before(current_match(id), replaced);
+  }
+
+  void tell_after(const Changes& changes) {
+    std::vector<NodeId> added;
+    std::ranges::copy_if(changes.added, std::back_inserter(added), [&](NodeId node) { return model_.is_live(node); });
+    std::vector<ValueId> results;
+    for (const auto [old_value, new_value] : drafter_.replacement().substitutions) {
+      const auto stands = [&](ValueId value) {
+        return value.index < model_.value_limit() && model_.is_live(value) && model_.is_read(value);
+      };
+      if (stands(old_value) || stands(new_value)) results.push_back(stands(old_value) ? old_value : new_value);
+    }
+    watcher_.after(added, results);
   }
 
   /// The rules with one root that the automata offer for a node, by priority and then as written.
@@ -232,6 +254,7 @@ class Rewriter::Driver {
   Drafter drafter_;
   Committer committer_;
   Progress progress_;
+  RewriteWatcher watcher_;
   std::optional<analysis::CustomInference> earlier_inference_;
 };
 
