@@ -1,7 +1,4 @@
-#include <fcntl.h>
 #include <fmt/ranges.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <boost/token_functions.hpp>
@@ -13,6 +10,7 @@
 #include "program/plugin.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
+#include "support/process.hpp"
 
 namespace regraft::program {
 namespace {
@@ -100,29 +98,6 @@ void append_words(std::vector<std::string>& command, const char* variable) {
   }
 }
 
-/// Whether the command succeeded. All that it prints goes to `log`.
-bool run(std::vector<std::string> command, const fs::path& log) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
-  ::posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  const int code = ::posix_spawnp(&child, words.front(), &actions, nullptr, words.data(), environ);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (code != 0) {
-    fail("cannot run the C++ compiler '{}': {}; set CXX, or make a portable .rgp plugin, which needs no compiler",
-         command.front(), std::generic_category().message(code));
-  }
-  int status = -1;
-  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status == 0;
-}
-
 /// Linkers word it differently, but each says "undefined" before the symbol, on one line.
 bool is_reported_undefined(std::string_view log, const std::string& name) {
   const std::string symbol = "regraft_extern_" + name;
@@ -163,8 +138,15 @@ void build_native_plugin(const Program& program, std::span<const fs::path> sourc
   }
   append_words(command, "LDFLAGS");
 
-  if (!run(std::move(command), folder / "log")) {
-    const std::string log = read_file(folder / "log");
+  const std::optional<Finished> compiler = run_program(command);
+  if (!compiler) {
+    fail(
+        "cannot run the C++ compiler '{}': there is no such program; set CXX, or make a portable .rgp plugin, which "
+        "needs no compiler",
+        command.front());
+  }
+  if (!compiler->succeeded) {
+    const std::string log = compiler->output + compiler->errors;
     std::erase_if(externs, [&](const std::string& name) { return !is_reported_undefined(log, name); });
     if (!externs.empty()) fail_missing(externs);
     fail("the C++ compiler could not build {}:\n{}", output.string(), log);
