@@ -26,7 +26,7 @@ def install_python_tools() -> None:
 
 def build(targets: list[str]) -> None:
     """Leave an optimised build/bin/regraft, or build the named CMake targets."""
-    toolchain.install_conda(ROOT / "tools" / "toolchain.txt")
+    toolchain.install()
     if not (BUILD / "build.ninja").exists():
         call("cmake", "-B", BUILD, "-DCMAKE_LINKER_TYPE=MOLD", "-DREGRAFT_DEVELOPER=ON", quiet=True)
     call("ninja", "-C", BUILD, "-j", CORES, *(targets or ["regraft_cli"]), quiet=True)
@@ -42,6 +42,7 @@ def test(arguments: list[str]) -> None:
     """Run every test. With arguments, run only pytest and pass them on."""
     build(["all"])
     install_python_tools()
+    toolchain.install_conda(ROOT / "tools" / "testing.txt", toolchain.TESTING)
     if not arguments:
         call(BUILD / "bin" / "regraft_tests")
     call(PYTHON, "-m", "pytest", *(arguments or ["-n", CORES]))
@@ -61,7 +62,15 @@ def bench(arguments: list[str]) -> None:
     call(PYTHON, "-m", "bench", *arguments)
 
 
-COMMANDS: dict[str, Callable[[list[str]], None]] = {f.__name__: f for f in (run, build, test, lint, bench)}
+def wheel(arguments: list[str]) -> None:
+    """Leave in dist/ a self-contained wheel for the Python that runs ./dev. Arguments go to `pip wheel`."""
+    toolchain.install()
+    # As deep as build/ and with its flags, so that ccache serves whatever either has compiled.
+    settings = ["--config-settings=build-dir=build-wheel", "--config-settings=cmake.define.REGRAFT_DEVELOPER=ON"]
+    call(sys.executable, "-m", "pip", "wheel", "--verbose", "--no-deps", "--wheel-dir=dist", *settings, *arguments, ".")
+
+
+COMMANDS: dict[str, Callable[[list[str]], None]] = {f.__name__: f for f in (run, build, test, lint, bench, wheel)}
 
 
 def main() -> int:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PREFIX = Path(os.environ.get("REGRAFT_TOOLCHAIN", ROOT / ".toolchain")).resolve()
 PYTHON = PREFIX / "bin" / "python"
+TESTING = PREFIX / "testing"
 INSTALLER = "py-rattler==0.30.0"
 
 
@@ -33,31 +36,47 @@ def is_installed(prefix: Path, listing: Path) -> bool:
     return record.exists() and set(specs(listing)) <= set(specs(record))
 
 
-def install_conda(listing: Path, prefix: Path = PREFIX) -> None:
-    """Make `prefix` hold the conda-forge packages of `listing`."""
+def install_conda(listing: Path, prefix: Path = PREFIX, has_installer: bool = False) -> None:
+    """Make `prefix` hold the conda-forge packages of `listing`. `has_installer`: this Python has INSTALLER."""
     if is_installed(prefix, listing):
         return
     say(f"installing the packages of {listing.relative_to(ROOT)} into {prefix} (once)")
     with tempfile.TemporaryDirectory() as installer:
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", installer, INSTALLER]
-        subprocess.run(pip, check=True, stdout=sys.stderr)
-        subprocess.run(
-            [sys.executable, __file__, prefix, *specs(listing)],
-            check=True,
-            stdout=sys.stderr,
-            env=os.environ | {"PYTHONPATH": installer},
-        )
+        variables = dict(os.environ)
+        if not has_installer:
+            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", installer, INSTALLER]
+            subprocess.run(pip, check=True, stdout=sys.stderr)
+            variables["PYTHONPATH"] = installer
+        solve = [sys.executable, __file__, str(prefix), *specs(listing)]
+        subprocess.run(solve, check=True, stdout=sys.stderr, env=variables)
+    keep_licences(prefix)
     stamp(prefix, listing).write_text(listing.read_text())
 
 
-def install_pypi(listing: Path, prefix: Path = PREFIX) -> None:
+def keep_licences(prefix: Path) -> None:
+    """Copy each package's licences out of the download cache, so that what we bundle can carry them."""
+    for record in (prefix / "conda-meta").glob("*.json"):
+        package = json.loads(record.read_text())
+        licences = Path(package["extracted_package_dir"]) / "info" / "licenses"
+        if licences.is_dir():
+            shutil.copytree(licences, prefix / "licenses" / package["name"], dirs_exist_ok=True)
+
+
+def install_pypi(listing: Path, prefix: Path = PREFIX, dependencies: bool = True) -> None:
     """Make the Python in `prefix` hold the PyPI packages of `listing`."""
     if is_installed(prefix, listing):
         return
     say(f"installing the packages of {listing.relative_to(ROOT)} (once)")
-    pip = [str(prefix / "bin" / "python"), "-m", "pip", "install", "--root-user-action=ignore", "-r", str(listing)]
-    subprocess.run(pip, check=True, stdout=sys.stderr)
+    python = str(prefix / "bin" / "python")
+    pip = [python, "-I", "-m", "pip", "install", "--root-user-action=ignore", "-r", str(listing)]
+    subprocess.run(pip if dependencies else [*pip, "--no-deps"], check=True, stdout=sys.stderr)
     stamp(prefix, listing).write_text(listing.read_text())
+
+
+def install(has_installer: bool = False) -> None:
+    """Install all that a build needs."""
+    install_conda(ROOT / "tools" / "toolchain.txt", has_installer=has_installer)
+    install_pypi(ROOT / "tools" / "runtime.txt", dependencies=False)
 
 
 def environment() -> dict[str, str]:
