@@ -61,6 +61,10 @@ foreach(layer support graph onnx runtime analysis program lang engine passes ver
 endforeach()
 
 add_subdirectory(src/cli)
+if(REGRAFT_DEVELOPER OR SKBUILD)
+  add_subdirectory(python)
+endif()
+include(cmake/install.cmake)
 if(REGRAFT_DEVELOPER)
   add_subdirectory(tests)
 endif()

@@ -12,3 +12,7 @@ target_link_libraries(regraft_tests PRIVATE regraft regraft_internal doctest::do
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(regraft_fuzzers OBJECT EXCLUDE_FROM_ALL ${fuzzers})
 target_link_libraries(regraft_fuzzers PRIVATE regraft_internal)
+
+# Only so that the linter knows how to compile them. cli/test_install.py builds them as users do.
+add_library(regraft_examples OBJECT EXCLUDE_FROM_ALL ../examples/cmake/prune.cpp ../examples/cmake/rewrite.cpp)
+target_link_libraries(regraft_examples PRIVATE regraft)

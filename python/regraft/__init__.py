@@ -1,0 +1,67 @@
+"""Rewrite rules over ONNX graphs.
+
+>>> rules = regraft.compile("rule relu_twice { Relu(Relu(x)) => Relu(x) }")
+>>> model = regraft.apply(model, rules)
+"""
+
+from regraft._calls import (
+    apply,
+    check,
+    compare,
+    compile,
+    compile_plugin,
+    explain,
+    load,
+    load_rules,
+    match,
+    optimize,
+    partition,
+)
+from regraft._core import VERSION as __version__
+from regraft._core import Graph, Model, Node, RuleSet, Value, parse, standard_rules
+from regraft._records import (
+    AttributeReference,
+    Comparison,
+    Diagnostic,
+    Difference,
+    Error,
+    Explanation,
+    Match,
+    Miss,
+    Partition,
+    Report,
+    TensorType,
+)
+
+__all__ = [
+    "AttributeReference",
+    "Comparison",
+    "Diagnostic",
+    "Difference",
+    "Error",
+    "Explanation",
+    "Graph",
+    "Match",
+    "Miss",
+    "Model",
+    "Node",
+    "Partition",
+    "Report",
+    "RuleSet",
+    "TensorType",
+    "Value",
+    "__version__",
+    "apply",
+    "check",
+    "compare",
+    "compile",
+    "compile_plugin",
+    "explain",
+    "load",
+    "load_rules",
+    "match",
+    "optimize",
+    "parse",
+    "partition",
+    "standard_rules",
+]
