@@ -105,7 +105,7 @@ struct FasterOptions {
   bool check_outputs = true;  ///< Turn it off only with a `cost`, for models that ONNX Runtime cannot run.
 };
 
-struct Verdict {
+struct Decision {
   bool kept = false;
   std::string reason;  ///< One line: "1.52x as fast (3.1 ms -> 2.04 ms)".
   Report report;       ///< What the rewrite did, kept or not.
@@ -115,6 +115,6 @@ struct Verdict {
 /// Rewrites a copy of the model, and puts it in the model's place only if its outputs agree and it is faster. A model
 /// that cannot run is a reason to keep the original. Throws Error for bad options, and whatever `rewrite` or `cost`
 /// throws; the model is then as it was.
-Verdict keep_if_faster(Model& model, const std::function<Report(Model&)>& rewrite, const FasterOptions& options = {});
+Decision keep_if_faster(Model& model, const std::function<Report(Model&)>& rewrite, const FasterOptions& options = {});
 
 }  // namespace regraft

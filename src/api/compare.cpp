@@ -147,7 +147,7 @@ std::string to_json(const Comparison& comparison) {
   return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-Verdict keep_if_faster(Model& model, const std::function<Report(Model&)>& rewrite, const FasterOptions& options) {
+Decision keep_if_faster(Model& model, const std::function<Report(Model&)>& rewrite, const FasterOptions& options) {
   check_options(options.compare, 1);
   if (!std::isfinite(options.threshold) || options.threshold <= 0)
     fail("the threshold cannot be {}", options.threshold);
@@ -156,22 +156,23 @@ Verdict keep_if_faster(Model& model, const std::function<Report(Model&)>& rewrit
   if (!inputs.dims.empty() || !inputs.given.empty()) make_inputs(model, inputs);
 
   Model rewritten = model;
-  Verdict verdict{.report = rewrite(rewritten)};
-  if (rewritten.edit_count() == model.edit_count() && verdict.report.rewrites == 0) {
-    verdict.reason = "nothing was rewritten";
-    return verdict;
+  Decision decision{.report = rewrite(rewritten)};
+  if (rewritten.edit_count() == model.edit_count() && decision.report.rewrites == 0) {
+    decision.reason = "nothing was rewritten";
+    return decision;
   }
-  if (options.check_outputs || !options.cost) verdict.reason = run_both(model, rewritten, options, verdict.comparison);
-  if (!verdict.reason.empty()) return verdict;
-  Timing& timing = verdict.comparison.seconds;
+  if (options.check_outputs || !options.cost)
+    decision.reason = run_both(model, rewritten, options, decision.comparison);
+  if (!decision.reason.empty()) return decision;
+  Timing& timing = decision.comparison.seconds;
   if (options.cost) {
     timing = runtime::take_turns([&] { return options.cost(model); }, [&] { return options.cost(rewritten); },
                                  options.compare.timing);
   }
-  verdict.kept = timing.is_faster(options.threshold);
-  verdict.reason = explain_timing(timing, options);
-  if (verdict.kept) model = std::move(rewritten);
-  return verdict;
+  decision.kept = timing.is_faster(options.threshold);
+  decision.reason = explain_timing(timing, options);
+  if (decision.kept) model = std::move(rewritten);
+  return decision;
 }
 
 }  // namespace regraft

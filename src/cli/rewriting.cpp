@@ -81,10 +81,10 @@ int RewriteArguments::run(const std::function<Report(Model&)>& rewrite) const {
     if (if_faster) show_progress("running both models");
     return done;
   };
-  const Verdict verdict =
-      if_faster ? keep_if_faster(graph, timed_rewrite, faster) : Verdict{.kept = true, .report = timed_rewrite(graph)};
-  Report result = verdict.report;
-  if (!verdict.kept) result = {.nodes_before = result.nodes_before, .nodes_after = result.nodes_before};
+  const Decision decision =
+      if_faster ? keep_if_faster(graph, timed_rewrite, faster) : Decision{.kept = true, .report = timed_rewrite(graph)};
+  Report result = decision.report;
+  if (!decision.kept) result = {.nodes_before = result.nodes_before, .nodes_after = result.nodes_before};
   stopwatch.lap();
   show_progress("saving " + output);
   const ExternalData choice = external_data ? ExternalData::Always
@@ -98,8 +98,8 @@ int RewriteArguments::run(const std::function<Report(Model&)>& rewrite) const {
     report_file->write(to_json(result) + '\n');
     report_file->commit();
   }
-  print_table(verdict.report);
-  if (if_faster) fmt::print("{}: {}\n", verdict.kept ? "kept the rewrite" : "wrote the original", verdict.reason);
+  print_table(decision.report);
+  if (if_faster) fmt::print("{}: {}\n", decision.kept ? "kept the rewrite" : "wrote the original", decision.reason);
   return 0;
 }
 

@@ -92,10 +92,10 @@ TEST_CASE("a speed-up counts only beyond the threshold and the noise") {
 TEST_CASE("a rewrite is kept only if it is cheaper and right") {
   Model model = parse_graph(kTwice);
   const auto refusal = [&](const char* op, const FasterOptions& options) {
-    const Verdict verdict = keep_if_faster(model, replacing_first_with(op), options);
-    CHECK_FALSE(verdict.kept);
+    const Decision decision = keep_if_faster(model, replacing_first_with(op), options);
+    CHECK_FALSE(decision.kept);
     check_graph(model, kTwice);
-    return doctest::String(verdict.reason.c_str());
+    return doctest::String(decision.reason.c_str());
   };
   CHECK(refusal("Neg", {.cost = relus}) == doctest::Contains("the output 'y' changes"));
   CHECK(refusal("NoSuchOp", {.cost = relus}) == doctest::Contains("the rewritten model does not run"));
@@ -105,10 +105,10 @@ TEST_CASE("a rewrite is kept only if it is cheaper and right") {
 
   std::string turns;
   const auto noting = [&](const Model& measured) { return turns += relus(measured) == 2 ? 'a' : 'b', relus(measured); };
-  const Verdict verdict =
+  const Decision decision =
       keep_if_faster(model, replacing_first_with("Identity"), {.compare = {.timing = {2, 3}}, .cost = noting});
   CHECK(turns == "abbaabbaab");
-  CHECK(verdict.reason == "2x as fast (2 -> 1)");
+  CHECK(decision.reason == "2x as fast (2 -> 1)");
   CHECK(relus(model) == 1);
 
   model = parse_graph(kTwice);
