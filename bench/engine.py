@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from bench.measure import REGRAFT, Command, Table, medians, milliseconds, peak_mb, run, scratch, wall_seconds
+from bench.measure import REGRAFT, Command, Table, medians, milliseconds, peak_mb, ratio, run, scratch, wall_seconds
 
 MLIR = "mlir-opt-19"
 NODES = 100_000
@@ -63,10 +63,6 @@ def beside_mlir(rules: int, seed: int, rounds: int) -> dict[str, float]:
         rounds,
     )
     return seconds | {"pass": seconds["pass"] - seconds["patterns"]}
-
-
-def ratio(ours: float, theirs: float) -> list[str]:
-    return [milliseconds(ours), milliseconds(theirs), f"{theirs / ours:.1f}x"]
 
 
 def main(seed: int, rounds: int) -> None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -32,10 +32,9 @@ def wall_seconds(command: Command) -> float:
 
 
 def peak_mb(command: Command) -> float:
-    """The peak resident memory, mapped files included. A child of this process would inherit our own peak."""
-    with tempfile.NamedTemporaryFile("r") as record:
-        run(["time", "--format=%M", f"--output={record.name}", *command])
-        return int(record.read()) / 1024
+    """The peak resident memory, mapped files included. It is never below this process's own, so keep that small."""
+    with subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL) as process:
+        return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
 
 
 def medians(trials: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
@@ -62,6 +61,10 @@ class Table:
 
     def row(self, *cells: object) -> None:
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def ratio(ours: float, theirs: float) -> list[str]:
+    return [milliseconds(ours), milliseconds(theirs), f"{theirs / ours:.1f}x"]
 
 
 def scratch(name: str) -> Path:

@@ -158,7 +158,7 @@ class Model {
   // ---- Checked edits: each is done whole, or throws Error and changes nothing ----
 
   GraphId add_graph(std::string_view name);  ///< It becomes nested when a node is given it as an attribute.
-  ValueId add_input(GraphId graph, std::string_view name, TensorType type);
+  ValueId add_input(GraphId graph, std::string_view name, const TensorType& type);
   void add_output(GraphId graph, ValueId value, Source source = {});
   ValueId add_constant(GraphId graph, Tensor tensor, std::string_view name_hint = "const");
   /// Adds a node before `before`, or at the end, with freshly named outputs. Producers of its inputs that would run
@@ -176,7 +176,7 @@ class Model {
   /// Erases the node or initializer that makes `value` if nothing reads it, and in turn what only that kept alive.
   /// `lost_reader` hears of each value that loses a reader and stays.
   void erase_unused(ValueId value, const std::function<void(ValueId)>& lost_reader = {});
-  void declare_type(ValueId value, TensorType type);
+  void declare_type(ValueId value, const TensorType& type);
   void import_opset(GraphId graph, Symbol domain, std::int64_t version);  ///< Adds it or sets its version.
   /// Makes an overridable initializer a constant, by taking it off the inputs.
   void freeze_input(ValueId value);
@@ -205,6 +205,9 @@ class Model {
   /// Drops the drafts made since `mark`. If nothing was attached since, their ids are used again.
   void discard_drafts(const Mark& mark);
   void reserve(std::size_t nodes);
+  /// A hint that the node and its neighbours are about to be edited. Each stage reads what the one before fetched.
+  void prefetch(NodeId node, int stage) const;
+  static constexpr int kPrefetchStages = 4;
 
   ValueId draft_value(GraphId graph, std::string_view name = {});
   ValueId draft_constant(GraphId graph, Tensor tensor);
@@ -214,7 +217,7 @@ class Model {
   /// Gives a value its tensor. A draft stops being the output of its draft node.
   void set_initializer(ValueId value, Tensor tensor);
   /// Records a type as the file has it; `declare_type` is for one that must be written anew.
-  void note_declared_type(ValueId value, TensorType type);
+  void note_declared_type(ValueId value, const TensorType& type);
   /// Puts a draft node before `before`, or at the end. Its inputs are, or will be, live.
   void attach(NodeId node, NodeId before = {});
   void attach_initializer(ValueId value);  ///< Without a tensor, a sparse one that lives in the graph's source.

@@ -32,13 +32,6 @@ std::size_t Analysis::State::FactsHash::operator()(const Facts& facts) const {
   return hash;
 }
 
-void Analysis::State::set(ValueId value, const Facts* facts) {
-  if (value.index >= slots.size()) slots.resize(std::max(model.value_limit(), 2 * slots.size()));
-  slots[value.index] = facts;
-  used_slots = std::max<std::size_t>(used_slots, value.index + 1);
-  if (guesses != 0) trail.push_back(value);
-}
-
 void Analysis::State::forget(ValueId value) {
   const Facts* old = std::exchange(slots[value.index], nullptr);
   if (old != nullptr && old->constant) constants.forget(value);
@@ -71,17 +64,20 @@ const Facts* Analysis::State::of_source(ValueId value) {
 }
 
 bool Analysis::State::request_operands(NodeId node) {
-  const std::size_t before = pending.size();
-  const auto request = [&](ValueId value) {
-    if (value && known(value) == nullptr) pending.push_back(value);
+  bool lacking = false;
+  const auto request = [&](std::span<const ValueId> values) {
+    for (const ValueId value : values) {
+      if (!value || known(value) != nullptr) continue;
+      pending.push_back({value});
+      lacking = true;
+    }
   };
-  std::ranges::for_each(model.inputs(node), request);
-  if (model.has_nested_graphs(node)) std::ranges::for_each(model.captures(node), request);
-  return pending.size() != before;
+  request(model.inputs(node));
+  if (model.has_nested_graphs(node)) request(model.captures(node));
+  return lacking;
 }
 
 void Analysis::State::settle(NodeId node) {
-  if (const Facts* output = recall(node)) return set(model.output(node), output);
   const FactList outputs = derive(node);
   for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
     const ValueId value = model.output(node, slot);
@@ -91,24 +87,22 @@ void Analysis::State::settle(NodeId node) {
 
 const Facts& Analysis::State::compute(ValueId value) {
   if (!value) return *nothing_known;
-  if (const NodeId node = model.producer(value)) {
-    if (const Facts* output = recall(node)) {
-      set(value, output);
-      return *output;
-    }
-  }
   const std::size_t base = pending.size();
-  pending.push_back(value);
+  pending.push_back({value});
   while (pending.size() > base) {
-    const ValueId next = pending.back();
-    if (known(next) != nullptr) {
-      pending.pop_back();
-      continue;
+    const ValueId next = pending.back().value;
+    if (known(next) == nullptr) {
+      const NodeId maker = model.producer(next);
+      const NodeId node = maker ? maker : iterating_owner(next);
+      if (node && !std::exchange(pending.back().has_requested, true) && request_operands(node)) continue;
+      if (const Facts* repeated = maker ? recall(maker) : nullptr) {
+        set(next, repeated);
+      } else {
+        if (node) settle(node);
+        if (known(next) == nullptr) set(next, of_source(next));
+      }
     }
-    const NodeId node = model.producer(next) ? model.producer(next) : iterating_owner(next);
-    if (node && request_operands(node)) continue;
-    if (node) settle(node);
-    if (known(next) == nullptr) set(next, of_source(next));
+    pending.pop_back();
   }
   return *known(value);
 }

@@ -59,28 +59,26 @@ bool draws_random_numbers(Op op, std::int64_t opset, const std::function<const F
   return opset < 7 || (training != nullptr && training->elements != Dims{0});
 }
 
-Analysis::State::OpRecord& Analysis::State::record_of(NodeId node) {
+Analysis::State::OpRecord& Analysis::State::update_record(NodeId node) {
   const Op op = model.op(node);
   if (op.index() >= records.size()) records.resize(op.index() + 1);
   OpRecord& record = records[op.index()];
   if (record.opset < 0) record = {.is_standard = !onnx::schema_versions(op).empty(), .domain = op.domain(), .opset = 0};
-  if (!record.is_standard) return record;
+  if (!record.is_standard) {
+    record.graph = model.graph_of(node);
+    return record;
+  }
   if (const std::int64_t opset = model.opset(model.graph_of(node), record.domain); opset != record.opset) {
     record.opset = std::max<std::int64_t>(opset, 0);
     record.schema = onnx::find_schema(op, opset);
     record.output = nullptr;
   }
+  record.graph = record.opset > 0 ? model.graph_of(node) : GraphId();  // A domain can be imported later.
   return record;
 }
 
-const Facts* Analysis::State::recall(NodeId node) {
-  const OpRecord& last = record_of(node);
-  const std::span<const ValueId> inputs = model.inputs(node);
-  if (last.output == nullptr || inputs.size() != last.inputs.size() || model.outputs(node).size() != 1) return nullptr;
-  for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
-    if (known(inputs[slot]) != last.inputs[slot]) return nullptr;
-  }
-  return std::ranges::equal(model.attributes(node), last.attributes, same_attribute) ? last.output : nullptr;
+bool Analysis::State::repeats_attributes(NodeId node, const OpRecord& last) const {
+  return std::ranges::equal(model.attributes(node), last.attributes, same_attribute);
 }
 
 FactList Analysis::State::apply(NodeId node, const FactList& inputs, std::span<const Attribute> attributes, Fetch fetch,

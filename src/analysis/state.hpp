@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_node_set.hpp>
@@ -58,7 +59,12 @@ struct Analysis::State {
   }
   const Facts& compute(ValueId value);
   const Facts* intern(Facts facts) { return &*interned.insert(std::move(facts)).first; }
-  void set(ValueId value, const Facts* facts);
+  void set(ValueId value, const Facts* facts) {
+    if (value.index >= slots.size()) slots.resize(std::max(model.value_limit() * 5 / 4, 2 * slots.size()));
+    slots[value.index] = facts;
+    used_slots = std::max<std::size_t>(used_slots, value.index + 1);
+    if (guesses != 0) trail.push_back(value);
+  }
   void forget(ValueId value);
   const Tensor* stored_constant(ValueId value) const;
   Facts declared(ValueId value);
@@ -72,6 +78,7 @@ struct Analysis::State {
   struct OpRecord {
     bool is_standard = false;
     Symbol domain;
+    GraphId graph;  ///< The last one in which `opset` was found to be in force.
     std::int64_t opset = -1;
     const onnx::Schema* schema = nullptr;
     FactList inputs;
@@ -80,9 +87,25 @@ struct Analysis::State {
   };
   using Fetch = std::function<Tensor(std::size_t)>;
 
-  OpRecord& record_of(NodeId node);
-  const Facts* recall(NodeId node);  ///< Its one output, if it repeats the operator's last application. Else null.
-  FactList derive(NodeId node);      ///< Its outputs, from the facts that its operands have now.
+  OpRecord& record_of(NodeId node) {
+    const std::uint32_t op = model.op(node).index();
+    return op < records.size() && records[op].graph == model.graph_of(node) ? records[op] : update_record(node);
+  }
+  OpRecord& update_record(NodeId node);
+  /// Its one output, if it repeats the operator's last application. Else null.
+  const Facts* recall(NodeId node) {
+    const OpRecord& last = record_of(node);
+    const std::span<const ValueId> inputs = model.inputs(node);
+    if (last.output == nullptr || inputs.size() != last.inputs.size() || model.outputs(node).size() != 1)
+      return nullptr;
+    for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
+      if (known(inputs[slot]) != last.inputs[slot]) return nullptr;
+    }
+    const bool has_none = model.attributes(node).empty() && last.attributes.empty();
+    return has_none || repeats_attributes(node, last) ? last.output : nullptr;
+  }
+  bool repeats_attributes(NodeId node, const OpRecord& last) const;
+  FactList derive(NodeId node);  ///< Its outputs, from the facts that its operands have now.
   /// The outputs of a standard operator. `inferred` is false if regraft has no rule of its own for it.
   FactList apply(NodeId node, const FactList& inputs, std::span<const Attribute> attributes, Fetch fetch,
                  bool& inferred);
@@ -116,6 +139,10 @@ struct Analysis::State {
   void rederive(NodeId node, std::vector<ValueId>& changed);
   void propagate(std::vector<ValueId>& changed, std::size_t first);
 
+  struct Request {
+    ValueId value;
+    bool has_requested = false;  ///< Its operands are above it on the stack, or known.
+  };
   struct FactsHash {
     std::size_t operator()(const Facts& facts) const;
   };
@@ -128,7 +155,7 @@ struct Analysis::State {
   std::vector<const Facts*> slots;  ///< By value.
   std::size_t used_slots = 0;       ///< Those from here on are null.
   std::vector<OpRecord> records;    ///< By operator.
-  std::vector<ValueId> pending;     ///< The stack of `compute`. A call within a call works above its caller's part.
+  std::vector<Request> pending;     ///< The stack of `compute`. A call within a call works above its caller's part.
   int guesses = 0;                  ///< How many loops, one inside the other, are trying out facts for their bodies.
   std::vector<ValueId> trail;       ///< The values that got facts while some loop was.
   ConstantCache constants;

@@ -104,8 +104,9 @@ std::vector<Op> leading_operators(const Program& program, PatternId pattern) {
   return operators_of(leading_calls(program, pattern));
 }
 
+Automaton::Automaton() : states_(1) { states_.front().questions.emplace_back(); }
+
 void Automaton::add(const Program& program, PatternId root, RootRef answer) {
-  if (states_.empty()) states_.emplace_back();
   for (const pattern::Call* call : leading_calls(program, root)) {
     std::uint32_t state = 0;
     for (const Step& step : flatten(program, *call)) state = follow(state, step);
@@ -132,47 +133,45 @@ std::uint32_t Automaton::follow(std::uint32_t state, const Step& step) {
 /// The nodes that the steps so far have found, by step number.
 struct Automaton::Walk {
   struct Found {
-    NodeId node;
+    std::uint32_t node;  // Not a NodeId, which would be cleared for every walk.
     std::uint8_t distance;
     std::uint8_t operand_taken;
   };
+  Walk(const Model& model, Marks& marks, std::vector<RootRef>& accepted)
+      : model(model), marks(marks), accepted(accepted) {}
+
   const Model& model;
   Marks& marks;
   std::vector<RootRef>& accepted;
   std::array<Found, kMostSteps + 1> found;
 };
 
-void Automaton::answer(const Question& question, NodeId node, std::size_t step, Walk& walk) const {
-  const std::uint32_t op = walk.model.op(node).index();
-  if (op >= question.edge_by_op.size()) return;
-  for (std::uint32_t edge = question.edge_by_op[op]; edge != kNone; edge = edges_[edge].next) {
-    walk.found[step] = {node,
-                        static_cast<std::uint8_t>(question.from == 0 ? 0 : walk.found[question.from].distance + 1), 0};
-    enter(states_[edges_[edge].state], step + 1, walk);
-  }
-}
-
-void Automaton::enter(const State& state, std::size_t step, Walk& walk) const {
-  for (const RootRef root : state.accepted) walk.accepted.push_back(root);
-  for (const Question& question : state.questions) {
-    Walk::Found& reader = walk.found[question.from];
-    if (reader.distance != 0) walk.marks[reader.node].note_reach(reader.distance);
-    const auto ask = [&](std::size_t slot) {
-      const ValueId input = walk.model.input(reader.node, slot);
-      if (const NodeId producer = input ? walk.model.producer(input) : NodeId()) answer(question, producer, step, walk);
-    };
-    if (question.input == kEitherOperand) {
-      for (reader.operand_taken = 0; reader.operand_taken < 2; ++reader.operand_taken) ask(reader.operand_taken);
-    } else {
-      ask(question.input == kOtherOperand ? 1 - reader.operand_taken : question.input);
+void Automaton::take(std::uint32_t edge, NodeId node, std::uint8_t distance, std::size_t step, Walk& walk) const {
+  for (; edge != kNone; edge = edges_[edge].next) {
+    const State& state = states_[edges_[edge].state];
+    walk.found[step] = {node.index, distance, 0};
+    for (const RootRef root : state.accepted) walk.accepted.push_back(root);
+    for (const Question& question : state.questions) {
+      Walk::Found& from = walk.found[question.from];
+      const NodeId reader(from.node);
+      if (from.distance != 0) walk.marks[reader].note_reach(from.distance);
+      const bool either = question.input == kEitherOperand;
+      std::size_t slot = either ? 0 : question.input == kOtherOperand ? 1 - from.operand_taken : question.input;
+      do {
+        const ValueId input = walk.model.input(reader, slot);
+        const NodeId producer = input ? walk.model.producer(input) : NodeId();
+        const std::uint32_t next = producer ? question.edge_for(walk.model.op(producer)) : kNone;
+        if (either) from.operand_taken = slot;
+        if (next != kNone) take(next, producer, from.distance + 1, step + 1, walk);
+      } while (either && ++slot < 2);
     }
   }
 }
 
-void Automaton::run(const Model& model, NodeId node, Marks& marks, std::vector<RootRef>& found) const {
-  if (states_.front().questions.empty()) return;
-  Walk walk{model, marks, found};
-  answer(states_.front().questions.front(), node, 1, walk);
+void Automaton::walk_from(std::uint32_t edge, const Model& model, NodeId node, Marks& marks,
+                          std::vector<RootRef>& found) const {
+  Walk walk(model, marks, found);
+  take(edge, node, 0, 1, walk);
 }
 
 }  // namespace regraft::engine

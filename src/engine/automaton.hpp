@@ -28,10 +28,14 @@ struct RootRef {
 /// begin with. Everything else, from variables to attributes, is left to the Matcher.
 class Automaton {
  public:
+  Automaton();
   void add(const program::Program& program, program::PatternId root, RootRef answer);
-  bool empty() const { return states_.empty(); }
+  bool empty() const { return edges_.empty(); }
   /// Appends the roots that may match at `node`, some perhaps twice, and notes in `marks` how far it looked.
-  void run(const Model& model, NodeId node, Marks& marks, std::vector<RootRef>& found) const;
+  void run(const Model& model, NodeId node, Marks& marks, std::vector<RootRef>& found) const {
+    const std::uint32_t edge = states_.front().questions.front().edge_for(model.op(node));
+    if (edge != kNone) walk_from(edge, model, node, marks, found);
+  }
 
   static constexpr std::size_t kMostSteps = 10;
   /// Beside a plain input position: one of two operands, and then the one that is left.
@@ -51,6 +55,7 @@ class Automaton {
   struct Question {
     std::uint8_t from = 0, input = 0;
     std::vector<std::uint32_t> edge_by_op;
+    std::uint32_t edge_for(Op op) const { return op.index() < edge_by_op.size() ? edge_by_op[op.index()] : kNone; }
   };
   struct State {
     std::vector<Op> ops;  ///< The answer that leads here.
@@ -60,8 +65,8 @@ class Automaton {
   struct Walk;
 
   std::uint32_t follow(std::uint32_t state, const Step& step);
-  void answer(const Question& question, NodeId node, std::size_t step, Walk& walk) const;
-  void enter(const State& state, std::size_t step, Walk& walk) const;
+  void walk_from(std::uint32_t edge, const Model& model, NodeId node, Marks& marks, std::vector<RootRef>& found) const;
+  void take(std::uint32_t edge, NodeId node, std::uint8_t distance, std::size_t step, Walk& walk) const;
 
   std::vector<State> states_;
   std::vector<Edge> edges_;

@@ -6,8 +6,9 @@
 namespace regraft::engine {
 
 void import_domain(Context& context, Symbol domain) {
+  if (!domain) return;
   for (const GraphId graph : {context.graph, Model::main_graph()}) {
-    if (!domain || context.model.opset(graph, domain) != 0) continue;
+    if (context.model.opset(graph, domain) != 0) continue;
     context.model.import_opset(graph, domain, std::max<std::int64_t>(context.unit->domain_version(domain), 1));
   }
 }
@@ -29,7 +30,7 @@ const Changes& Committer::commit(const Replacement& replacement, bool upgrading)
   const std::function<void(ValueId)> lost_reader = [&](ValueId value) { changes_.lost_readers.push_back(value); };
   for (const ValueId orphan : orphans_) model_.erase_unused(orphan, lost_reader);
   label_nodes(replacement);
-  update_analysis();
+  update_analysis(std::ranges::all_of(replacement.substitutions, &Substitution::keeps_facts));
   return changes_;
 }
 
@@ -46,11 +47,12 @@ void Committer::choose_swaps(const Replacement& replacement) {
       continue;
     }
     swaps_.push_back(one);
-    swaps_.push_back({one.new_value, one.old_value});
     results_.push_back(one.old_value);
     orphans_.push_back(one.new_value);
   }
-  std::ranges::sort(swaps_, {}, &Substitution::old_value);
+  // Every draft comes after every old value, so the two halves together are sorted.
+  for (std::size_t i = 0; i < results_.size(); ++i) swaps_.push_back({orphans_[i], results_[i]});
+  if (results_.size() > 1) std::ranges::sort(std::span(swaps_).last(results_.size()), {}, &Substitution::old_value);
   for (Substitution& one : redirects_) one.new_value = after_swaps(one.new_value);
 }
 
@@ -70,7 +72,8 @@ void Committer::attach(const Replacement& replacement) {
   for (const ValueId orphan : orphans_) model_.set_name(orphan, hint);
   for (const auto [node, before] : replacement.nodes) {
     for (std::size_t slot = 0; slot < model_.inputs(node).size(); ++slot) {
-      model_.connect(node, slot, after_swaps(model_.input(node, slot)));
+      const ValueId input = model_.input(node, slot);
+      if (const ValueId swapped = after_swaps(input); swapped != input) model_.connect(node, slot, swapped);
     }
     model_.attach(node, before);
     changes_.added.push_back(node);
@@ -81,14 +84,17 @@ void Committer::attach(const Replacement& replacement) {
 /// No one can infer what a custom operator gives, so the file must say it.
 void Committer::keep_type(ValueId value) {
   const NodeId producer = model_.producer(value);
-  if (!producer || !onnx::schema_versions(model_.op(producer)).empty()) return;
+  if (!producer || !context_.lookup(model_.op(producer)).is_custom) return;
   if (model_.is_output(value) && model_.declared_type(value) != nullptr) return;
   const analysis::Facts& facts = context_.facts(value);
-  if (facts.dtype != DType::Unknown) model_.declare_type(value, context_.analysis.tensor_type(facts));
+  if (facts.dtype == DType::Unknown) return;
+  if (std::exchange(last_facts_, &facts) != &facts) last_type_ = context_.analysis.tensor_type(facts);
+  model_.declare_type(value, last_type_);
 }
 
 void Committer::redirect(std::size_t index) {
-  const auto [from, to] = redirects_[index];
+  const ValueId from = redirects_[index].old_value;
+  const ValueId to = redirects_[index].new_value;
   for (const Use use : model_.readers(from)) changes_.rewired.push_back(use.node);
   const bool adds_identity = model_.needs_identity(from, to);
   ValueId orphan;
@@ -117,7 +123,7 @@ void Committer::label_nodes(const Replacement& replacement) {
   }
 }
 
-void Committer::update_analysis() {
+void Committer::update_analysis(bool keeps_facts) {
   analysis::Analysis& analysis = context_.analysis;
   const auto refresh = [&](ValueId value) {
     if (const NodeId producer = model_.producer(value)) {
@@ -132,6 +138,10 @@ void Committer::update_analysis() {
     // The replacement reads it, or its node has another output that is read.
     model_.set_name(orphan, model_.fresh_name(model_.name(orphan)));
     refresh(orphan);
+  }
+  if (keeps_facts) {
+    changes_.redefined.insert(changes_.redefined.end(), results_.begin(), results_.end());
+    return;
   }
   for (const ValueId result : results_) {
     if (model_.is_live(result)) refresh(result);

@@ -34,7 +34,7 @@ class Committer {
   void attach(const Replacement& replacement);
   void keep_type(ValueId value);
   void redirect(std::size_t index);
-  void update_analysis();
+  void update_analysis(bool keeps_facts);
   void label_nodes(const Replacement& replacement);
 
   Context& context_;
@@ -42,6 +42,8 @@ class Committer {
   Changes changes_;
   std::vector<Substitution> swaps_;  // Both directions of each, sorted.
   std::vector<Substitution> redirects_;
+  const analysis::Facts* last_facts_ = nullptr;  // Facts are interned, and runs of rewrites share them.
+  TensorType last_type_;
   std::vector<ValueId> results_;
   std::vector<ValueId> orphans_;  // They hold the old definitions.
 };

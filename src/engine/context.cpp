@@ -19,11 +19,20 @@ Context::Context(Model& model, analysis::Analysis& analysis)
 void Context::begin(const Unit& rules, std::string_view name, GraphId place) {
   unit = &rules;
   subject = name;
-  graph = place;
-  opset = new_opset = model.opset(place);
+  if (std::exchange(graph, place) != place) new_opset = model.opset(place);
+  opset = new_opset;
   counted.clear();
   arena_.release();
   steps_ = 0;
+}
+
+const Context::Operator& Context::look_up_anew(Op op) {
+  operators_.resize(std::max<std::size_t>(operators_.size(), op.index() + 1));
+  const std::int64_t version = op.domain() ? model.opset(graph, op.domain()) : opset;
+  const bool is_custom = onnx::schema_versions(op).empty();
+  const bool is_final = is_custom || version != 0;  // A replacement can import a domain.
+  return operators_[op.index()] = {onnx::find_schema(op, version), is_custom, onnx::is_commutative(op),
+                                   is_final ? graph : GraphId(), opset};
 }
 
 void Context::give_up() const {

@@ -47,10 +47,20 @@ class Context {
 
   const program::Program& program() const { return unit->program; }
   const analysis::Facts& facts(ValueId value) { return analysis.facts(value); }
-  /// The schema of a node that is matched, or null for a custom operator or one that the opset lacks.
-  const onnx::Schema* schema_of(Op op) const {
-    return onnx::find_schema(op, op.domain() ? model.opset(graph, op.domain()) : opset);
+  struct Operator {
+    const onnx::Schema* schema = nullptr;  ///< Null for a custom operator, and for one that the opset lacks.
+    bool is_custom = false;
+    bool commutes = false;
+    GraphId graph;  // With `opset`, where this was looked up.
+    std::int64_t opset = 0;
+  };
+  /// An operator as it is for the nodes that are matched.
+  const Operator& lookup(Op op) {
+    const bool is_current = op.index() < operators_.size() && operators_[op.index()].graph == graph &&
+                            operators_[op.index()].opset == opset;
+    return is_current ? operators_[op.index()] : look_up_anew(op);
   }
+  const onnx::Schema* schema_of(Op op) { return lookup(op).schema; }
 
   std::span<Datum> allocate(std::size_t count);
   List list(std::span<const Datum> items);
@@ -81,6 +91,9 @@ class Context {
   [[noreturn]] void give_up() const;
   std::string_view explain(std::string_view why, std::initializer_list<std::string> parts);
 
+  const Operator& look_up_anew(Op op);
+
+  std::vector<Operator> operators_;
   std::vector<std::byte> first_block_;
   std::pmr::monotonic_buffer_resource arena_;
   std::size_t steps_ = 0;

@@ -28,7 +28,9 @@ struct NodeMarks {
 
 class Marks {
  public:
-  void cover(std::size_t node_limit) { marks_.resize(std::max(node_limit, marks_.size())); }
+  void cover(std::size_t node_limit) {
+    if (node_limit > marks_.size()) marks_.resize(node_limit + node_limit / 4);
+  }
   NodeMarks& operator[](NodeId node) { return marks_[node.index]; }
 
  private:

@@ -34,11 +34,6 @@ void Matcher::restore(Snapshot snapshot) {
   for (; nodes_.size() > snapshot.nodes; nodes_.pop_back()) marks_[nodes_.back().node].in_match = false;
 }
 
-void Matcher::bind(program::Slot slot, const Datum& datum) {
-  variables_[slot.index] = datum;
-  trail_.push_back(slot);
-}
-
 bool Matcher::miss(program::Location location, const Unknown& reason) {
   if (!context_.explaining) return false;
   if (nearest_ && std::pair(nearest_->nodes.size(), nearest_->progress) >= std::pair(nodes_.size(), depth_))

@@ -48,7 +48,10 @@ class Matcher {
   bool match_root(std::size_t root, NodeId node, Next next);
   Snapshot save() const { return {trail_.size(), nodes_.size()}; }
   void restore(Snapshot snapshot);
-  void bind(program::Slot slot, const Datum& datum);
+  void bind(program::Slot slot, const Datum& datum) {
+    variables_[slot.index] = datum;
+    trail_.push_back(slot);
+  }
   /// Moves the variables' values to the end of `rows`, leaving them unbound.
   void take(std::span<const program::Slot> slots, std::vector<Datum>& rows);
   /// Binds each variable to the list of its values in the first `count` rows.

@@ -42,7 +42,7 @@ bool Matcher::enter(const Call& call, PatternId id, NodeId node, std::uint32_t d
   const Op op = context_.model.op(node);
   if (std::ranges::find(call.ops, op) == call.ops.end()) return miss(id, "found {}", node);
   const bool upgrading = context_.opset != context_.new_opset;  // Then a deprecated version may match too.
-  if (context_.schema_of(op) == nullptr && !onnx::schema_versions(op).empty() && !upgrading) {
+  if (const Context::Operator& known = context_.lookup(op); known.schema == nullptr && !known.is_custom && !upgrading) {
     return miss(id, "{} is not known in the model's opset", op);
   }
   NodeMarks& marks = marks_[node];
@@ -52,7 +52,8 @@ bool Matcher::enter(const Call& call, PatternId id, NodeId node, std::uint32_t d
   marks.note_reach(distance);
   marks.in_match = true;
   nodes_.push_back({node, call.shared, id});
-  return match_outputs(call, id, node);
+  const bool is_plain = call.outputs.empty() && !call.more_outputs && context_.model.outputs(node).size() == 1;
+  return is_plain || match_outputs(call, id, node);
 }
 
 bool Matcher::match_outputs(const Call& call, PatternId id, NodeId node) {
@@ -73,9 +74,13 @@ bool Matcher::match_outputs(const Call& call, PatternId id, NodeId node) {
 
 bool Matcher::match_node(const Call& call, PatternId id, NodeId node, std::uint32_t distance, Next next) {
   if (!enter(call, id, node, distance)) return false;
-  const auto then_settings = [&] { return match_settings(call, id, node, 0, next); };
   const std::span<const ValueId> inputs = context_.model.inputs(node);
-  const bool commutes = call.inputs.size() > 1 && onnx::is_commutative(context_.model.op(node));
+  const auto settings = [&] { return match_settings(call, id, node, 0, next); };
+  // A gap in the pattern, which takes three inputs, can stand for a setting too.
+  const bool has_settings = !call.settings.empty() || call.others_slot || inputs.size() > call.inputs.size() ||
+                            call.inputs.size() > 2 || !context_.model.attributes(node).empty();
+  const Next then_settings = has_settings ? Next(settings) : next;
+  const bool commutes = call.inputs.size() > 1 && context_.lookup(context_.model.op(node)).commutes;
   if (!commutes && !has_list(program(), call)) return match_inputs(call, node, 0, distance, then_settings);
   const std::span<Datum> subjects = context_.allocate(present_count(inputs));
   std::ranges::transform(inputs.first(subjects.size()), subjects.begin(), value_or_none);
@@ -83,8 +88,15 @@ bool Matcher::match_node(const Call& call, PatternId id, NodeId node, std::uint3
 }
 
 bool Matcher::match_inputs(const Call& call, NodeId node, std::size_t slot, std::uint32_t distance, Next next) {
+  for (; slot < call.inputs.size(); ++slot) {  // A variable's first mention leaves no choice to come back to.
+    const auto* variable = std::get_if<pattern::Bind>(&program()[call.inputs[slot]].form);
+    const ValueId input = context_.model.input(node, slot);
+    if (variable == nullptr || variable->inner || !input || !variables_[variable->slot.index].is<Unbound>()) break;
+    bind(variable->slot, input);
+  }
   if (slot == call.inputs.size()) return next();
-  const auto rest = [&] { return match_inputs(call, node, slot + 1, distance, next); };
+  const auto later_inputs = [&] { return match_inputs(call, node, slot + 1, distance, next); };
+  const Next rest = slot + 1 == call.inputs.size() ? next : Next(later_inputs);
   const PatternId id = call.inputs[slot];
   const Site site{node, distance + 1};
   const ValueId input = context_.model.input(node, slot);
@@ -111,10 +123,8 @@ bool Matcher::match_settings(const Call& call, PatternId id, NodeId node, std::s
   const std::size_t input_count = context_.model.inputs(node).size();
   const std::size_t matched =
       input_count > call.inputs.size() && has_list(program(), call) ? input_count : call.inputs.size();
-  if (input_count > matched || call.inputs.size() > 2 || !context_.model.attributes(node).empty()) {
-    const std::optional<Unknown> refusal = find_unmentioned(context_, node, call, matched);
-    if (refusal) return miss(program()[id].location, *refusal);
-  }
+  const std::optional<Unknown> refusal = find_unmentioned(context_, node, call, matched);
+  if (refusal) return miss(program()[id].location, *refusal);
   return (!call.others_slot || unify(call.others_slot, OtherAttributes{node, &call}, id)) && next();
 }
 
@@ -144,7 +154,7 @@ bool Matcher::match_chain(const Call& call, PatternId id, const Datum& subject, 
     // The chain goes on through the first input, or through the second if the first is the other operand.
     std::size_t onward = 0;
     if (!attempt([&] { return match_inputs(call, node, 1, distance, then_settings); })) {
-      const bool commutes = call.inputs.size() == 2 && onnx::is_commutative(context_.model.op(node));
+      const bool commutes = call.inputs.size() == 2 && context_.lookup(context_.model.op(node)).commutes;
       const Datum first = value_or_none(context_.model.input(node, onward++));
       if (!commutes || !match(call.inputs[1], first, {node, distance + 1}, then_settings)) break;
     }

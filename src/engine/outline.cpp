@@ -50,8 +50,9 @@ void add_outline(Context& context, const Matcher& matcher, Replacement& replacem
   for (const ValueId input : model.inputs(call))
     outline.inputs.push_back(input && model.is_live(input) ? input : ValueId());
   outline.outputs.resize(replacement.substitutions.size());
-  for (const auto [old_value, new_value] : replacement.substitutions)
-    outline.outputs[model.output_slot(new_value)] = old_value;
+  for (const Substitution& one : replacement.substitutions) {
+    outline.outputs[model.output_slot(one.new_value)] = one.old_value;
+  }
   import_domain(context, outline.op.domain());
   const Op op = find_or_add_function(model, outline);
   const std::vector<ValueId> outputs(model.outputs(call).begin(), model.outputs(call).end());

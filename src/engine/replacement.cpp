@@ -126,14 +126,20 @@ Drafter::Refusal Drafter::check_substitutions() {
     return one.old_value == one.new_value || is_that_identity;
   });
   if (all.empty()) return Unknown{"it would change nothing: a graph output needs a node of its own to keep its name"};
-  for (const auto [old_value, new_value] : all) {
+  for (auto& [old_value, new_value, keeps_facts] : all) {
     const Substitution* chained = replacement_.find(new_value);
     if (chained != nullptr && model_.is_live(chained->new_value)) {
       return context_.unknown("{} both replaces a value and is replaced by an existing one", new_value);
     }
-    if (upgrading || !provably_differ(context_, context_.facts(old_value), context_.facts(new_value))) continue;
-    return context_.unknown("the replacement is {}, but {} is {}", context_.facts(new_value), old_value,
-                            context_.facts(old_value));
+    if (upgrading) continue;
+    const analysis::Facts& old_facts = context_.facts(old_value);
+    const analysis::Facts& new_facts = context_.facts(new_value);
+    if (provably_differ(context_, old_facts, new_facts)) {
+      return context_.unknown("the replacement is {}, but {} is {}", new_facts, old_value, old_facts);
+    }
+    const bool is_blind = !model_.is_live(new_value) && new_facts.dtype == DType::Unknown && !new_facts.shape;
+    keeps_facts =
+        (&old_facts == &new_facts || is_blind) && !old_facts.constant && !old_facts.elements && !old_facts.invalid;
   }
   return std::nullopt;
 }
@@ -158,7 +164,7 @@ void Drafter::select_drafts(const Model::Mark& start) {
       place = before;
     }
   };
-  for (const auto [old_value, new_value] : replacement_.substitutions) need(new_value, model_.producer(old_value));
+  for (const Substitution& one : replacement_.substitutions) need(one.new_value, model_.producer(one.old_value));
   for (std::size_t draft = node_by_draft_.size(); draft-- > 0;) {
     const NodeId node(start.nodes + draft);
     if (!node_by_draft_[draft]) continue;

@@ -14,6 +14,7 @@ namespace regraft::engine {
 struct Substitution {
   ValueId old_value;
   ValueId new_value;
+  bool keeps_facts = false;  ///< The new value's facts add nothing to the old one's, and take nothing away.
 };
 
 /// A rewrite that has passed every check and not yet touched the graph.

@@ -91,7 +91,7 @@ bool Search::is_self_contained(const CompiledRule& rule, std::size_t first_node)
   const Model& model = context_.model;
   replaced_values_.clear();
   for (const program::Slot slot : rule.plan.replaced) append_values(matcher_.variables()[slot.index], replaced_values_);
-  std::ranges::sort(replaced_values_);
+  if (replaced_values_.size() > 1) std::ranges::sort(replaced_values_);
   for (const MatchedNode& matched : matcher_.nodes().subspan(first_node)) {
     for (const ValueId value : matched.shared ? std::span<const ValueId>() : model.outputs(matched.node)) {
       if (!value || std::ranges::binary_search(replaced_values_, value)) continue;

@@ -24,7 +24,7 @@ class Search {
 
   /// Called for every node of the model in execution order, and then for each new one.
   void give_rank(NodeId node) {
-    if (node.index >= ranks_.size()) ranks_.resize(context_.model.node_limit(), kUnranked);
+    if (node.index >= ranks_.size()) ranks_.resize(context_.model.node_limit() * 5 / 4);
     ranks_[node.index] = next_rank_++;
   }
   Ranked ranked(NodeId node) const { return {ranks_[node.index], node}; }
@@ -55,8 +55,6 @@ class Search {
   std::int64_t old_opset = 0;
 
  private:
-  static constexpr std::uint32_t kUnranked = UINT32_MAX;
-
   void begin(const CompiledRule& rule, NodeId node);
   bool end(bool found);
   std::vector<ValueId> shared_values(RootRef root, NodeId node, program::Slot slot);

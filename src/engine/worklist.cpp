@@ -14,14 +14,12 @@ Worklist::Worklist(const Model& model, const Library& library, const Automaton& 
     }
   }
   search_.fix_ranks();
-  std::ranges::sort(first_tasks_);
+  std::ranges::stable_sort(first_tasks_, {}, &Task::choice);  // They came in graph order.
   scanning_ = false;
   edits_at_last_try_ = model_.edit_count();
 }
 
-void Worklist::scan(NodeId node) {
-  automaton_.run(model_, node, marks_, found_);
-  if (found_.empty()) return;
+void Worklist::take_found(NodeId node) {
   if (found_.size() > 1) {
     std::ranges::sort(found_);
     found_.erase(std::ranges::unique(found_).begin(), found_.end());
@@ -44,6 +42,15 @@ const Task* Worklist::best() const {
   return !later_tasks_.empty() && (first == nullptr || later_tasks_.top() < *first) ? &later_tasks_.top() : first;
 }
 
+// Tasks are taken rule by rule, so each is far from the last in memory. Fetching ahead hides that.
+void Worklist::prefetch() const {
+  constexpr std::size_t kTasksForEachStage = 2;
+  for (int stage = 0; stage < Model::kPrefetchStages; ++stage) {
+    const std::size_t ahead = first_taken_ + (Model::kPrefetchStages - 1 - stage) * kTasksForEachStage;
+    if (ahead < first_tasks_.size()) model_.prefetch(first_tasks_[ahead].anchor(), stage);
+  }
+}
+
 std::optional<Task> Worklist::pop() {
   for (;;) {
     if (best() == nullptr && std::exchange(edits_at_last_try_, model_.edit_count()) != model_.edit_count()) {
@@ -56,6 +63,7 @@ std::optional<Task> Worklist::pop() {
       later_tasks_.pop();
     } else {
       ++first_taken_;
+      prefetch();
     }
     if (model_.is_live(task.anchor()) && task != last_failed_) return task;
   }

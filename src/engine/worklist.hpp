@@ -20,6 +20,7 @@ class Task {
       : choice_(std::uint64_t{priority_rank} << 48 | std::uint64_t{Plan::kAnySize - size} << 24 | rule.index),
         anchor_(anchor) {}
 
+  std::uint64_t choice() const { return choice_; }
   RuleId rule() const { return RuleId(choice_ & Plan::kAnySize); }
   std::uint32_t size() const { return Plan::kAnySize - (choice_ >> 24 & Plan::kAnySize); }
   NodeId anchor() const { return anchor_.node; }
@@ -53,7 +54,12 @@ class Worklist {
   };
 
   const Task* best() const;
-  void scan(NodeId node);
+  void prefetch() const;
+  void scan(NodeId node) {
+    automaton_.run(model_, node, marks_, found_);
+    if (!found_.empty()) take_found(node);
+  }
+  void take_found(NodeId node);
   void watch_blockers(NodeId anchor);
   void revisit(NodeId node, std::uint8_t levels);
   void revisit_readers(ValueId value, std::uint8_t levels);

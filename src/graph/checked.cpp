@@ -55,7 +55,7 @@ GraphId Model::add_graph(std::string_view name) {
   return GraphId(graphs_.size() - 1);
 }
 
-ValueId Model::add_input(GraphId graph, std::string_view name, TensorType type) {
+ValueId Model::add_input(GraphId graph, std::string_view name, const TensorType& type) {
   require_graph(*this, graph);
   for (std::size_t index = 0; !name.empty() && index < value_limit(); ++index) {
     const ValueId other(index);
@@ -65,7 +65,7 @@ ValueId Model::add_input(GraphId graph, std::string_view name, TensorType type) 
     }
   }
   const ValueId value = draft_value(graph, name.empty() ? fresh_name("input") : keep(name));
-  declare_type(value, std::move(type));
+  declare_type(value, type);
   attach_input(value);
   return value;
 }
@@ -199,8 +199,8 @@ void Model::set_attributes(NodeId node, std::vector<Attribute> attributes) {
   ++edits_;
 }
 
-void Model::declare_type(ValueId value, TensorType type) {
-  note_declared_type(value, std::move(type));
+void Model::declare_type(ValueId value, const TensorType& type) {
+  note_declared_type(value, type);
   details_[value.index].redeclared = true;
 }
 

@@ -62,8 +62,32 @@ void Model::reserve(std::size_t nodes) {
   attributes_.reserve(nodes / 2);
 }
 
+void Model::prefetch(NodeId node, int stage) const {
+  // A node's neighbours in the graph are mostly its neighbours in each table.
+  const auto fetch_round = [](const auto& table, std::size_t index) {
+    constexpr std::size_t kBefore = 3, kAfter = 2, kCacheLine = 64;
+    const auto* end = reinterpret_cast<const char*>(table.data() + std::min(index + kAfter, table.size()));
+    const auto* line = reinterpret_cast<const char*>(table.data() + index - std::min(index, kBefore));
+    for (; line < end; line += kCacheLine) __builtin_prefetch(line);
+    __builtin_prefetch(end - 1);
+  };
+  if (stage == 0) {
+    fetch_round(nodes_, node.index);
+    __builtin_prefetch(&labels_[node.index]);
+  } else if (stage == 1) {
+    fetch_round(input_values_, nodes_[node.index].inputs.first);
+    fetch_round(uses_, nodes_[node.index].inputs.first);
+    fetch_round(output_values_, nodes_[node.index].outputs.first);
+  } else if (const ValueId value = output(node); value && stage == 2) {
+    fetch_round(values_, value.index);
+    __builtin_prefetch(&details_[value.index]);
+  } else if (value) {
+    __builtin_prefetch(name(value).data());
+  }
+}
+
 ValueId Model::draft_value(GraphId graph, std::string_view name) {
-  note_name(name);
+  if (!name.empty()) note_name(name);
   values_.push_back({.graph = graph});
   details_.push_back({.name = name});
   return ValueId(values_.size() - 1);
@@ -109,9 +133,9 @@ void Model::set_initializer(ValueId value, Tensor tensor) {
   tensors_.push_back(std::move(tensor));
 }
 
-void Model::note_declared_type(ValueId value, TensorType type) {
+void Model::note_declared_type(ValueId value, const TensorType& type) {
   // Neighbours often have one type, and a shape is a heap allocation.
-  if (types_.empty() || types_.back() != type) types_.push_back(std::move(type));
+  if (types_.empty() || types_.back() != type) types_.push_back(type);
   details_[value.index].type = types_.size() - 1;
 }
 

@@ -21,7 +21,7 @@ void Model::remove(NodeId node, std::vector<ValueId>& released) {
   for (const ValueId output : outputs(node)) {
     if (output) values_[output.index].state = State::Erased;
   }
-  release_attributes(node, released);
+  if (row.attributes.count != 0) release_attributes(node, released);
   --live_nodes_;
   ++edits_;
 }

@@ -63,7 +63,7 @@ void Model::set_name(ValueId value, std::string_view name) {
 }
 
 void Model::set_label(NodeId node, NodeLabel label) {
-  note_name(label.name);
+  if (!label.name.empty()) note_name(label.name);
   labels_[node.index] = label;
 }
 

@@ -86,7 +86,7 @@ class Extractor {
     if (facts.dtype != DType::Unknown) {
       TensorType type = analysis_.tensor_type(facts);
       if (!type.shape && declared != nullptr && declared->shape) type.shape.emplace(declared->shape->size());
-      part.declare_type(copy, std::move(type));
+      part.declare_type(copy, type);
       return {};
     }
     // Only the file can say that a value is a sequence, a map or an optional.

@@ -101,7 +101,7 @@ void update_declarations(Model& model, const Sizes& sizes, bool stale) {
       if (const auto size = sizes.find(dimension.name); size != sizes.end()) dimension = {size->second};
       if (stale && !is_given) dimension = {};
     }
-    if (type != *declared) model.declare_type(value, std::move(type));
+    if (type != *declared) model.declare_type(value, type);
   }
 }
 
@@ -143,7 +143,7 @@ void declare_outputs(Model& model, analysis::Analysis& analysis) {
         if ((*type.shape)[axis].size < 0 && old != Dimension()) (*type.shape)[axis] = old;
       }
     }
-    if (type != *declared) model.declare_type(port.value, std::move(type));
+    if (type != *declared) model.declare_type(port.value, type);
   }
 }
 
