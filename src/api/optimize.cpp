@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "engine/library.hpp"
+#include "graph/census.hpp"
 #include "passes/driver.hpp"
 #include "passes/embedded.hpp"
 #include "passes/inputs.hpp"
@@ -114,7 +115,7 @@ Report optimize(Model& model, const OptimizeOptions& options) {
   std::vector<passes::Pass> chosen;
   std::ranges::copy_if(passes::repeated_passes(), std::back_inserter(chosen), runs, &passes::Pass::name);
 
-  Report report{.nodes_before = model.node_count()};
+  Report report{.nodes_before = operator_count(model)};
   if (options.opset || options.freeze_initializers || !options.input_shapes.empty() || !options.dims.empty()) {
     Model copy = model;  // Any of these options may be refused half way.
     prepare(copy, options, runs(kInlineFunctions), report.rules);
@@ -124,7 +125,7 @@ Report optimize(Model& model, const OptimizeOptions& options) {
   }
   passes::run_to_fixed_point(model, chosen, rules.library(), report.rules);
   for (const auto& [name, count] : report.rules) report.rewrites += count;
-  report.nodes_after = model.node_count();
+  report.nodes_after = operator_count(model);
   report.seconds.rewrite = stopwatch.lap();
   return report;
 }

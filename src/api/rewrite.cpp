@@ -5,6 +5,7 @@
 
 #include "engine/library.hpp"
 #include "engine/rewriter.hpp"
+#include "graph/census.hpp"
 #include "support/fail.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
@@ -29,13 +30,13 @@ auto look(Model copy, const engine::Library& library, Work work) {
 template <class Work>
 Report report_on(Model& model, const RuleSet& rules, const ApplyOptions& options, Work work) {
   Stopwatch stopwatch;
-  Report report{.nodes_before = model.node_count()};
+  Report report{.nodes_before = operator_count(model)};
   report.rules = with_rewriter(model, rules.library(), options, [&](engine::Rewriter& rewriter) {
     work(rewriter);
     return rewriter.counts();
   });
   for (const auto& [name, count] : report.rules) report.rewrites += count;
-  report.nodes_after = model.node_count();
+  report.nodes_after = operator_count(model);
   report.seconds.rewrite = stopwatch.lap();
   return report;
 }

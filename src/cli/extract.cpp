@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
+#include "graph/census.hpp"
 #include "regraft/io.hpp"
 #include "regraft/partition.hpp"
 
@@ -25,7 +26,7 @@ int run() {
   };
   print("input", part.graph(Model::main_graph()).inputs);
   print("output", part.graph(Model::main_graph()).outputs);
-  fmt::print("{} of {} nodes\n", part.node_count(), model.node_count());
+  fmt::print("{} of {} nodes\n", operator_count(part), operator_count(model));
   return 0;
 }
 
