@@ -8,10 +8,12 @@ target_compile_definitions(regraft_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSER
 set_source_files_properties(unit/main.cpp PROPERTIES COMPILE_DEFINITIONS REGRAFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(regraft_tests PRIVATE regraft regraft_internal doctest::doctest)
 
-# Never linked here: this gives the linters, and anyone who asks for the target, the fuzzers' compile commands.
-file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
-add_library(regraft_fuzzers OBJECT EXCLUDE_FROM_ALL ${fuzzers})
-target_link_libraries(regraft_fuzzers PRIVATE regraft_internal)
+# Only `./dev fuzz` can link these, with Clang. Elsewhere they give the linter its compile commands.
+foreach(fuzzer rules_fuzzer plugin_fuzzer model_fuzzer)
+  add_executable(${fuzzer} EXCLUDE_FROM_ALL fuzz/${fuzzer}.cpp)
+  target_link_libraries(${fuzzer} PRIVATE regraft regraft_internal)
+  target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
+endforeach()
 
 # Only so that the linter knows how to compile them. cli/test_install.py builds them as users do.
 add_library(regraft_examples OBJECT EXCLUDE_FROM_ALL ../examples/cmake/prune.cpp ../examples/cmake/rewrite.cpp)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tools import toolchain
+from tools.sanitizers import fuzz, sanitize
 from tools.toolchain import PYTHON, ROOT
 
 BUILD = ROOT / "build"
@@ -70,14 +71,16 @@ def wheel(arguments: list[str]) -> None:
     call(sys.executable, "-m", "pip", "wheel", "--verbose", "--no-deps", "--wheel-dir=dist", *settings, *arguments, ".")
 
 
-COMMANDS: dict[str, Callable[[list[str]], None]] = {f.__name__: f for f in (run, build, test, lint, bench, wheel)}
+COMMANDS: dict[str, Callable[[list[str]], None]] = {
+    command.__name__: command for command in (run, build, test, lint, bench, wheel, sanitize, fuzz)
+}
 
 
 def main() -> int:
     name, *arguments = sys.argv[1:] or [""]
     if name not in COMMANDS:
         asked = name in ("-h", "--help")
-        rows = "".join(f"\n  {key:6} {command.__doc__}" for key, command in COMMANDS.items())
+        rows = "".join(f"\n  {key:8} {command.__doc__}" for key, command in COMMANDS.items())
         print(f"usage: ./dev COMMAND [ARGS...]\n{rows}", file=sys.stdout if asked else sys.stderr)
         return 0 if asked else 2
     try:
