@@ -15,8 +15,8 @@ from tools.toolchain import PREFIX, PYTHON, ROOT
 CLANG = PREFIX / "clang"
 SANITIZERS = {"address": "address,undefined,fuzzer-no-link", "thread": "thread"}
 FUZZERS = ["rules", "plugin", "model"]
-# These build or load the release library, or cap the address space, which the sanitizers' shadow memory exceeds.
-NOT_SANITIZED = "not python and not install and not wheel and not memory_cap"
+# These need the release build, or Graphviz and a browser.
+NOT_SANITIZED = "not test_install and not test_view"
 
 
 def call(*command: str | Path, **variables: str) -> None:

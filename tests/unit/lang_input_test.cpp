@@ -79,7 +79,7 @@ TEST_CASE("what is too deep or too large is refused") {
 
 TEST_CASE("what is small but expands without bound is refused") {
   CHECK(refusal("pattern p0() = Relu(_)\n" + numbered("pattern p{1}() = Add(p{0}(), p{0}())\n", 60) +
-                "rule r { p60() => 1 }") == Contains("this pattern has more than 5000 parts"));
+                "rule r { p60() => 1 }") == Contains("this pattern has more than 2000 parts"));
   CHECK(refusal("rule r { Relu(a) where " + repeated("a < (", 40) + "a" + repeated(") < a", 40) + " => a }") ==
         Contains("more than 2000000 parts"));
   CHECK(refusal("def f0(a) = a\n" + numbered("def f{1}(a) = f{0}(a)\n", 1000)) ==
