@@ -1,6 +1,9 @@
 // Model's unchecked steps: making drafts, attaching them, and keeping the reader lists.
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "regraft/model.hpp"
@@ -21,6 +24,27 @@ std::int64_t tensor_bytes(std::span<const Attribute> attributes) {
 template <class T>
 void truncate(std::vector<T>& table, std::size_t size) {
   table.erase(table.begin() + size, table.end());
+}
+
+/// A node's neighbours in the graph are mostly its neighbours in each table.
+template <class T>
+void fetch_round(const std::vector<T>& table, std::size_t index) {
+  constexpr std::size_t kCacheLine = 64, kNear = 64 / sizeof(T);
+  const auto* line = reinterpret_cast<const char*>(table.data() + index - std::min(index, 2 + kNear));
+  const auto* end = reinterpret_cast<const char*>(table.data() + std::min(index + 1 + kNear, table.size()));
+  for (; line < end; line += kCacheLine) __builtin_prefetch(line);
+  __builtin_prefetch(end);
+  asm volatile("");  // GCC drops the calls of a function that only prefetches.
+}
+
+/// A large table gets huge pages where the system has them: rewriting jumps all over it.
+template <class T>
+void reserve_table(std::vector<T>& table, std::size_t size) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  table.reserve(size);
+  void* start = table.data();
+  std::size_t bytes = size * sizeof(T);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) ::madvise(start, bytes - bytes % kHugePage, MADV_HUGEPAGE);
 }
 
 }  // namespace
@@ -52,25 +76,17 @@ void Model::discard_drafts(const Mark& mark) {
 }
 
 void Model::reserve(std::size_t nodes) {
-  nodes_.reserve(nodes);
-  labels_.reserve(nodes);
-  values_.reserve(nodes);
-  details_.reserve(nodes);
-  input_values_.reserve(2 * nodes);
-  uses_.reserve(2 * nodes);
-  output_values_.reserve(nodes);
-  attributes_.reserve(nodes / 2);
+  reserve_table(nodes_, nodes);
+  reserve_table(labels_, nodes);
+  reserve_table(values_, nodes);
+  reserve_table(details_, nodes);
+  reserve_table(input_values_, 2 * nodes);
+  reserve_table(uses_, 2 * nodes);
+  reserve_table(output_values_, nodes);
+  reserve_table(attributes_, nodes / 2);
 }
 
 void Model::prefetch(NodeId node, int stage) const {
-  // A node's neighbours in the graph are mostly its neighbours in each table.
-  const auto fetch_round = [](const auto& table, std::size_t index) {
-    constexpr std::size_t kBefore = 3, kAfter = 2, kCacheLine = 64;
-    const auto* end = reinterpret_cast<const char*>(table.data() + std::min(index + kAfter, table.size()));
-    const auto* line = reinterpret_cast<const char*>(table.data() + index - std::min(index, kBefore));
-    for (; line < end; line += kCacheLine) __builtin_prefetch(line);
-    __builtin_prefetch(end - 1);
-  };
   if (stage == 0) {
     fetch_round(nodes_, node.index);
     __builtin_prefetch(&labels_[node.index]);

@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "onnx/schema.hpp"
+#include "regraft/clone.hpp"
 #include "regraft/io.hpp"
 #include "support/fail.hpp"
 
@@ -60,6 +61,22 @@ std::optional<Model> with_known_versions(const Model& model) {
     if (model.parent(graph) || model.opset(graph) <= kNewestOpset || !fits_older_opset(model, graph)) continue;
     if (!copy) copy.emplace(model);
     copy->import_opset(graph, {}, kNewestOpset);
+  }
+  return copy;
+}
+
+/// A copy without local functions, if some are overloaded: ONNX Runtime 1.24 runs one body for all overloads.
+std::optional<Model> without_overloads(const Model& model) {
+  const auto is_overload = [](const Function& function) { return !function.erased && !function.overload.empty(); };
+  if (std::ranges::none_of(model.functions, is_overload)) return std::nullopt;
+  Model copy = model;
+  for (NodeId node(0); node.index < copy.node_limit(); ++node.index) {  // The calls in a body come up in their turn.
+    if (copy.is_live(node) && copy.outermost(copy.graph_of(node)) == Model::main_graph() && copy.callee(node)) {
+      inline_call(copy, node);
+    }
+  }
+  for (std::size_t index = 0; index < copy.functions.size(); ++index) {
+    if (!copy.functions[index].erased) erase_function(copy, index);
   }
   return copy;
 }
@@ -141,8 +158,9 @@ struct Session::State {
 };
 
 Session::Session(const Model& model, Tuning tuning) try {
-  const std::optional<Model> older = with_known_versions(model);
-  state_ = std::make_unique<State>(State{open_session(older ? *older : model, tuning), {}});
+  const std::optional<Model> inlined = without_overloads(model);
+  const std::optional<Model> older = with_known_versions(inlined ? *inlined : model);
+  state_ = std::make_unique<State>(State{open_session(older ? *older : inlined ? *inlined : model, tuning), {}});
   for (const Port& port : model.graph(Model::main_graph()).outputs)
     state_->outputs.emplace_back(model.name(port.value));
 } catch (const Ort::Exception& error) {

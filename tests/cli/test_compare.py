@@ -111,3 +111,11 @@ def test_optimize_measures_at_the_sizes_that_it_fixes(tmp_path):
     onnx.save(parse(unary("a = Relu(x) y = Relu(a)")), tmp_path / "in.onnx")
     options = ["--dim", "N=7", "--if-faster", "--threshold", 1e-6, "--warmup", 0, "--runs", 1]
     assert "kept the rewrite" in regraft("optimize", "in.onnx", "-o", "out.onnx", *options, cwd=tmp_path).stdout
+
+
+def test_each_overload_of_a_function_runs_its_own_body(tmp_path):
+    function = '<domain: "f", overload: "{}", opset_import: ["": 18]> F (v) => (r) {{ r = {}(v) }}\n'
+    text = unary("a = f.F:one(x)  y = f.F:two(a)") + function.format("one", "Abs") + function.format("two", "Neg")
+    onnx.save(parse(text, domains=', "f": 1'), tmp_path / "a.onnx")
+    onnx.save(parse(unary("a = Abs(x)  y = Neg(a)")), tmp_path / "b.onnx")
+    assert "y: identical" in regraft("compare", "a.onnx", "b.onnx", "--runs", 1, cwd=tmp_path).stdout
