@@ -190,7 +190,7 @@ class Rewriter::Driver {
     std::vector<NodeId> added;
     std::ranges::copy_if(changes.added, std::back_inserter(added), [&](NodeId node) { return model_.is_live(node); });
     std::vector<ValueId> results;
-    for (const auto [old_value, new_value] : drafter_.replacement().substitutions) {
+    for (const auto [old_value, new_value, keeps_facts] : drafter_.replacement().substitutions) {
       const auto stands = [&](ValueId value) {
         return value.index < model_.value_limit() && model_.is_live(value) && model_.is_read(value);
       };

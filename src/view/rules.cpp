@@ -186,7 +186,7 @@ class ReplacementSketcher : RuleSketcher {
     }
     if (!has_operator(id)) return input(text(id));
     Box shown;
-    std::vector<ExprId> operands = parts(expression);
+    program::Few<ExprId> operands = parts(expression);
     if (const auto* call = std::get_if<expr::OperatorCall>(&expression.form)) {
       shown.title = text(call->op);
       operands = call->arguments;
