@@ -186,7 +186,8 @@ class ReplacementSketcher : RuleSketcher {
     }
     if (!has_operator(id)) return input(text(id));
     Box shown;
-    program::Few<ExprId> operands = parts(expression);
+    const auto all_parts = parts(expression);
+    std::vector<ExprId> operands(all_parts.begin(), all_parts.end());
     if (const auto* call = std::get_if<expr::OperatorCall>(&expression.form)) {
       shown.title = text(call->op);
       operands = call->arguments;
