@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
 #include <unordered_map>
 
@@ -58,6 +59,14 @@ bool is_index(const Model& model, ValueId input) {
   });
 }
 
+Tensor without_zero_divisors(const Model& model, Tensor tensor) {
+  const auto divides = [&](NodeId node) { return is_integer_division(model.op(node), tensor.dtype()); };
+  if (!is_arithmetic(tensor.dtype()) || std::ranges::none_of(model.nodes(kMain), divides)) return tensor;
+  std::vector<long double> numbers = numbers_of(tensor);
+  std::ranges::replace(numbers, 0, 1);
+  return fit_tensor(tensor.dtype(), tensor.shape(), numbers);
+}
+
 }  // namespace
 
 Instance with_usual_sizes(Model model) {
@@ -89,6 +98,8 @@ std::vector<runtime::Feed> make_feeds(const Instance& instance, std::span<const 
   const Model& model = instance.model;
   // Integer arithmetic on extreme numbers overflows, and ONNX does not say what comes of that.
   const bool may_be_extreme = is_exact(model);
+  std::vector<double> moderate;  // The others could overflow inside a kernel, where that cannot be seen.
+  std::ranges::copy_if(landmarks, std::back_inserter(moderate), [](double number) { return std::abs(number) < 1e7; });
   Random random(instance.seed);
   std::vector<runtime::Feed> feeds;
   for (const FeedPlan& plan : kPlans) {
@@ -99,8 +110,8 @@ std::vector<runtime::Feed> make_feeds(const Instance& instance, std::span<const 
     for (const auto& [input, shape] : shapes) {
       Style style = plan.style.value_or(static_cast<Style>(random() % static_cast<int>(Style::Extreme)));
       if (style != Style::Whole && is_index(model, input)) style = Style::Bits;
-      feed.emplace_back(model.name(input),
-                        draw_tensor(model.declared_type(input)->dtype, shape, style, random, landmarks));
+      const Tensor tensor = draw_tensor(model.declared_type(input)->dtype, shape, style, random, moderate);
+      feed.emplace_back(model.name(input), is_index(model, input) ? tensor : without_zero_divisors(model, tensor));
     }
     if (shapes.empty()) break;
   }

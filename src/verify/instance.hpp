@@ -24,6 +24,10 @@ struct Instance {
 /// input that is not a tensor.
 Instance with_usual_sizes(Model model);
 TensorType fixed_type(DType dtype, const Shape& shape);
+/// Whether a zero in the second input ends the process.
+inline bool is_integer_division(Op op, DType dtype) {
+  return is_integer(dtype) && (op.name() == "Div" || op.name() == "Mod");
+}
 
 /// Inputs of each style, the easiest to read first. Some have other sizes for the open dimensions, so the model need
 /// not run on all of them. `landmarks` are numbers that the rule mentions.

@@ -25,7 +25,7 @@
 namespace regraft::verify {
 namespace {
 
-constexpr int kPatienceSeconds = 10;
+constexpr int kPatienceSeconds = 30;
 // A child's message ends in one of these. They occur in results too, so a message starts with its length.
 constexpr char kResult = 'r', kError = 'e';
 
@@ -39,7 +39,7 @@ void prepare_to_crash() {
   const rlimit no_core{};
   ::setrlimit(RLIMIT_CORE, &no_core);
   ::dup2(::open("/dev/null", O_WRONLY), STDERR_FILENO);
-  restart_watchdog();
+  restart_watchdog(kPatienceSeconds);
 }
 
 [[noreturn]] void serve(const Job& job, std::size_t index, std::span<std::uint8_t> journal, int descriptor) {
@@ -152,8 +152,8 @@ void run_isolated(std::size_t count, const Isolation& isolation, const Job& job,
   }
 }
 
-void restart_watchdog() {
-  const itimerval limit{.it_value = {.tv_sec = kPatienceSeconds}};
+void restart_watchdog(int seconds) {
+  const itimerval limit{.it_value = {.tv_sec = seconds}};
   ::setitimer(ITIMER_PROF, &limit, nullptr);
 }
 

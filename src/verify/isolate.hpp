@@ -24,7 +24,7 @@ using Delivery = std::function<void(std::size_t index, const std::optional<std::
 /// Runs the jobs 0 to `count - 1` and delivers their results in that order. What a job throws is thrown here as Error.
 void run_isolated(std::size_t count, const Isolation& isolation, const Job& job, const Delivery& deliver);
 
-/// Within a job: its process dies if it uses much more CPU time than one small model needs before calling this again.
-void restart_watchdog();
+/// Within a job: its process dies if it uses this much CPU time before calling this again. It starts with 30 seconds.
+void restart_watchdog(int seconds);
 
 }  // namespace regraft::verify

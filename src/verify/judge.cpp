@@ -4,9 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
-#include <unordered_map>
+
 
 #include "analysis/analysis.hpp"
 #include "onnx/infer.hpp"
@@ -40,13 +41,20 @@ Model exposed(const Model& model) {
   return copy;
 }
 
-bool has_overflow(const Model& model, const runtime::Feed& feed, std::span<const Tensor> outputs) {
-  std::unordered_map<std::string_view, Tensor> known(feed.begin(), feed.end());
-  for (std::size_t i = 0; i < outputs.size(); ++i) known[model.name(model.graph(kMain).outputs[i].value)] = outputs[i];
+Trace trace_of(const Model& model, const runtime::Feed& feed, std::span<const Tensor> outputs) {
+  Trace trace(feed.begin(), feed.end());
+  const Graph& graph = model.graph(kMain);
+  for (std::size_t i = 0; i < outputs.size(); ++i) trace[model.name(graph.outputs[i].value)] = outputs[i];
+  for (const ValueId value : graph.initializers) {
+    if (model.is_live(value) && model.initializer(value) != nullptr) trace.emplace(model.name(value), *model.initializer(value));
+  }
+  return trace;
+}
+
+bool has_overflow(const Model& model, const Trace& trace) {
   const auto tensor_of = [&](ValueId value) {
-    return !value                                ? Tensor()
-           : model.initializer(value) != nullptr ? *model.initializer(value)
-                                                 : known[model.name(value)];
+    const auto found = value ? trace.find(model.name(value)) : trace.end();
+    return found != trace.end() ? found->second : Tensor();
   };
   return std::ranges::any_of(model.nodes(kMain), [&](NodeId node) {
     std::vector<Tensor> inputs;
@@ -150,6 +158,7 @@ class Trial {
     try {
       if (!rewritten_) rewritten_.emplace(after_);
       found.after = rewritten_->run(feed);
+      traces_[1] = trace_of(after_, feed, found.after);
       found.after.resize(output_count_);
     } catch (const Error& error) {
       if (is_unknown_operator(error)) return {Kind::Unsupported, error.what()};
@@ -158,7 +167,8 @@ class Trial {
     options_.announce(Side::Original);
     if (found.reason.empty() && found.before == found.after && std::ranges::any_of(found.before, has_numbers))
       return {};
-    if (has_overflow(before_, feed, values)) return {Kind::NoNumbers, "the original overflows"};
+    traces_[0] = trace_of(before_, feed, values);
+    if (has_overflow(before_, traces_[0])) return {Kind::NoNumbers, "the original overflows"};
     if (found.reason.empty()) found.reason = find_fault(found);
     if (found.reason.empty()) {
       return std::ranges::any_of(found.before, has_numbers) ? Judgement()
@@ -204,8 +214,8 @@ class Trial {
       probes_.emplace_back(before_);
       probes_.emplace_back(after_);
     }
-    std::vector<std::vector<double>> sums = probes_[0].spread(results.feed, results.before);
-    const std::vector<std::vector<double>> more = probes_[1].spread(results.feed, results.after);
+    std::vector<std::vector<double>> sums = probes_[0].spread(results.feed, traces_[0], results.before);
+    const std::vector<std::vector<double>> more = probes_[1].spread(results.feed, traces_[1], results.after);
     for (std::size_t output = 0; output < sums.size(); ++output) {
       if (sums[output].size() != more[output].size()) continue;
       std::ranges::transform(sums[output], more[output], sums[output].begin(), std::plus());
@@ -220,6 +230,7 @@ class Trial {
   const bool exact_, random_;
   std::optional<runtime::Session> original_, rewritten_;
   std::vector<RoundingProbe> probes_;
+  std::array<Trace, 2> traces_;  // Of both models, on the current feed.
   Deviation deviation_;
 };
 

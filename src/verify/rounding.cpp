@@ -8,14 +8,13 @@
 #include "analysis/analysis.hpp"
 #include "analysis/evaluate.hpp"
 #include "regraft/error.hpp"
-#include "verify/data.hpp"
+
 #include "verify/instance.hpp"
 
 namespace regraft::verify {
 namespace {
 
-const Op kAdd("Add"), kMul("Mul"), kCast("Cast"), kCastLike("CastLike"), kRandomLike("RandomUniformLike");
-const Symbol kLow("low"), kHigh("high"), kSeed("seed"), kTo("to");
+const Op kAdd("Add"), kMul("Mul"), kCast("Cast"), kCastLike("CastLike");
 
 constexpr int kShakenRuns = 16;
 
@@ -84,24 +83,23 @@ bool is_shaken_input(Op op, std::size_t slot) {
   return op.name() != "Range" && (slot == 0 || !is_among(op, {"Pow", "Resize", "Upsample"}));
 }
 
-struct Noise {
-  float relative = 0, absolute = 0;
-};
+/// A few units in the last place. Attributes are floats, so a double is trusted no further than a float.
+double relative_noise(DType dtype) { return dtype == DType::Float16 ? 0x1p-10 : dtype == DType::BFloat16 ? 0x1p-7 : 0x1p-21; }
 
-/// A few units in the last place, and the least number. Attributes are floats, so a double is trusted no further.
-Noise noise_of(DType dtype) {
-  if (dtype == DType::Float16) return {0x1p-10F, 0x1p-23F};
-  return {dtype == DType::BFloat16 ? 0x1p-7F : 0x1p-21F, 0x1p-120F};
+/// For most operators, what is lost by underflow.
+double absolute_noise(Op op, DType dtype) {
+  return has_absolute_error(op) ? relative_noise(DType::Float) : dtype == DType::Float16 ? 0x1p-23 : 0x1p-120;
 }
 
 class Shaker {
  public:
-  explicit Shaker(const Model& original) : original_(original), analysis_(original), model_(original) {}
+  Shaker(const Model& original, std::vector<RoundingProbe::Noise>& noises)
+      : original_(original), analysis_(original), model_(original), noises_(noises) {}
 
   Model shake() && {
     for (const GraphId graph : original_.graphs()) {
       for (const NodeId node : original_.nodes(graph)) {
-        if (rounds(original_.op(node))) shake(node);
+        if (original_.outermost(graph) == kMain && rounds(original_.op(node))) shake(node);
       }
     }
     return std::move(model_);
@@ -113,56 +111,43 @@ class Shaker {
     graph_ = original_.graph_of(node);
     before_ = node;
     for (std::size_t slot = 0; slot < original_.inputs(node).size(); ++slot) {
-      const DType dtype = shaken_type(original_.input(node, slot));
-      if (dtype == DType::Unknown || !is_shaken_input(op, slot)) continue;
-      model_.connect(node, slot, shaken(model_.input(node, slot), dtype, {noise_of(dtype).relative}));
+      const ValueId input = original_.input(node, slot);
+      if (is_shaken(input) && is_shaken_input(op, slot)) model_.connect(node, slot, scaled(input, input));
     }
     before_ = original_.next(node);
     for (const ValueId output : original_.outputs(node)) {
-      const DType dtype = shaken_type(output);
-      if (dtype == DType::Unknown) continue;
-      Noise noise = noise_of(dtype);
-      if (has_absolute_error(op)) noise.absolute = noise_of(DType::Float).relative;
-      // The node now makes `raw`, so that `output` keeps its name and its readers.
+      if (!is_shaken(output)) continue;
+      // The node comes to make `raw`, so that `output` keeps its name and its readers.
       const ValueId raw = add(kAdd, {});
       const NodeId placeholder = model_.producer(raw);
-      const ValueId noisy = shaken(raw, dtype, noise);
+      const ValueId noisy = add(kAdd, {scaled(raw, output), noise(output, 0, absolute_noise(op, dtype_of(output)))});
       model_.swap_definitions(output, raw);
       model_.swap_definitions(output, noisy);
       model_.erase(placeholder);
     }
   }
 
-  DType shaken_type(ValueId value) {
-    const DType dtype = value ? analysis_.facts(value).dtype : DType::Unknown;
-    return is_floating(dtype) && is_arithmetic(dtype) ? dtype : DType::Unknown;
+  DType dtype_of(ValueId value) { return analysis_.facts(value).dtype; }
+  bool is_shaken(ValueId value) { return value && is_floating(dtype_of(value)) && is_arithmetic(dtype_of(value)); }
+  ValueId scaled(ValueId value, ValueId like) { return add(kMul, {value, noise(like, 1, relative_noise(dtype_of(like)))}); }
+
+  ValueId noise(ValueId like, double middle, double reach) {
+    const ValueId input = model_.add_input(kMain, {}, {dtype_of(like)});
+    const std::string_view shaken = original_.graph_of(like) == kMain ? original_.name(like) : "";
+    noises_.push_back({std::string(model_.name(input)), std::string(shaken), dtype_of(like), middle, reach});
+    return input;
   }
 
-  ValueId shaken(ValueId value, DType dtype, Noise noise) {
-    const auto cast = [&](DType to) { return add(kCast, {value}, {{kTo, static_cast<std::int64_t>(to)}}); };
-    const auto uniform = [&](float middle, float reach) {
-      return add(kRandomLike, {value}, {{kLow, middle - reach}, {kHigh, middle + reach}, {kSeed, next_seed()}});
-    };
-    const bool narrow = bit_width(dtype) < 32;
-    if (narrow) value = cast(DType::Float);
-    value = add(kMul, {value, uniform(1, noise.relative)});
-    if (noise.absolute != 0) value = add(kAdd, {value, uniform(0, noise.absolute)});
-    return narrow ? cast(dtype) : value;
-  }
-
-  /// ONNX Runtime's generator gives related numbers for seeds that are near each other.
-  float next_seed() { return static_cast<float>(seeds_() % (1U << 24)); }
-
-  ValueId add(Op op, std::initializer_list<ValueId> inputs, std::vector<Attribute> attributes = {}) {
-    return model_.output(model_.add_node(graph_, before_, op, {inputs.begin(), inputs.end()}, std::move(attributes)));
+  ValueId add(Op op, std::initializer_list<ValueId> inputs) {
+    return model_.output(model_.add_node(graph_, before_, op, {inputs.begin(), inputs.end()}));
   }
 
   const Model& original_;
   analysis::Analysis analysis_;
   Model model_;
+  std::vector<RoundingProbe::Noise>& noises_;
   GraphId graph_;
   NodeId before_;
-  Random seeds_;
 };
 
 double distance(double a, double b) {
@@ -185,19 +170,30 @@ bool is_exact(const Model& model) {
 
 RoundingProbe::RoundingProbe(const Model& model) {
   try {
-    if (!is_exact(model)) session_.emplace(Shaker(model).shake());
+    if (!is_exact(model)) session_.emplace(Shaker(model, noises_).shake());
   } catch (const Error&) {
     session_.reset();
   }
 }
 
-std::vector<std::vector<double>> RoundingProbe::spread(const runtime::Feed& feed, std::span<const Tensor> results) {
+runtime::Feed RoundingProbe::with_noise(runtime::Feed feed, const Trace& trace) {
+  for (const Noise& noise : noises_) {
+    const auto shaken = trace.find(noise.shaken);
+    const Shape shape = shaken != trace.end() ? shaken->second.shape() : Shape();
+    std::vector<double> numbers(*element_count(shape));
+    std::ranges::generate(numbers, [&] { return noise.middle + (random_() % 2 == 0 ? noise.reach : -noise.reach); });
+    feed.emplace_back(noise.input, *Tensor::from_numbers(noise.dtype, shape, numbers));
+  }
+  return feed;
+}
+
+std::vector<std::vector<double>> RoundingProbe::spread(const runtime::Feed& feed, const Trace& trace, std::span<const Tensor> results) {
   std::vector<std::vector<double>> spreads;
   for (const Tensor& result : results) spreads.emplace_back(result.size());
   for (int run = 0; session_ && run < kShakenRuns; ++run) {
     std::vector<Tensor> shaken;
     try {
-      shaken = session_->run(feed);
+      shaken = session_->run(with_noise(feed, trace));
     } catch (const Error&) {
       continue;
     }

@@ -1,0 +1,121 @@
+"""Damage the library's rules mechanically, and count how many of the wrong ones `regraft verify` refutes.
+
+A damaged rule need not be wrong: a guard may only have saved work, and the engine refuses a result of the wrong shape.
+So each survivor gets a longer search with another seed. What that refutes was missed; the rest are listed to be read.
+"""
+
+from __future__ import annotations
+
+import argparse
+import random
+import re
+import shutil
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+RULE = re.compile(r"^ *rule (\w+)[^{\n]*\{([^{}]*)\}", re.MULTILINE)
+NUMBER = re.compile(r"(?<![\w.])\d+(\.\d+)?(e-?\d+)?(?![\w.])")
+
+
+@dataclass(frozen=True)
+class Damage:
+    """The characters from `start` to `end` of a rule file become `text`."""
+
+    kind: str
+    file: Path
+    rule: str
+    start: int
+    end: int
+    text: str
+
+    def apply(self) -> str:
+        source = self.file.read_text()
+        return source[: self.start] + self.text + source[self.end :]
+
+    def __str__(self) -> str:
+        source = self.file.read_text()
+        line = source.count("\n", 0, self.start) + 1
+        change = " ".join(f"`{source[self.start : self.end]}` -> `{self.text}`".split())
+        return f"{self.file.name}:{line} {self.rule}: {change}"
+
+
+def split(source: str, start: int, end: int, separator: str) -> list[tuple[int, int]]:
+    """The pieces between the separators outside brackets, up to `end` or to a bracket that closes early."""
+    pieces, depth = [], 0
+    for token in re.compile(rf"[(\[]|[)\]]|{separator}").finditer(source, start, end):
+        depth += (token[0] in "([") - (token[0] in ")]")
+        if depth < 0:
+            return [*pieces, (start, token.start())]
+        if depth == 0 and token[0] not in ")]":
+            pieces.append((start, token.start()))
+            start = token.end()
+    return [*pieces, (start, end)]
+
+
+def damages(file: Path) -> Iterator[Damage]:
+    source = re.sub(r"#.*", lambda comment: " " * len(comment[0]), file.read_text())
+    for rule in RULE.finditer(source):
+        name, (start, end) = rule[1], rule.span(2)
+        arrow = source.index("=>", start)
+        for _, where in split(source, start, arrow, r"\bwhere\b")[:-1]:
+            for first, last in split(source, where + len("where"), arrow, r"\band\b"):
+                last = first + len(source[first:last].rstrip())
+                yield Damage("drop a guard", file, name, first, last, " 1 == 1")
+        for call in re.compile(r"[\w)]\(").finditer(source, arrow, end):
+            spans = split(source, call.end(), end, ",")[:2]
+            operands = [source[first:last].strip() for first, last in spans]
+            if len(set(operands)) == 2 and not any(re.match(r"\w+=|\*", operand) for operand in operands):
+                yield Damage("swap operands", file, name, spans[0][0], spans[1][1], ", ".join(reversed(operands)))
+        for pair in re.compile(r"(?<![\w.])([a-z]\w*) ([-/]) ([a-z]\w*)(?![\w(\[])").finditer(source, arrow, end):
+            yield Damage("swap operands", file, name, *pair.span(), f"{pair[3]} {pair[2]} {pair[1]}")
+        for number in NUMBER.finditer(source, start, end):
+            other = str(int(number[0]) + 1) if number[0].isdigit() else repr(float(number[0]) * 1.125)
+            yield Damage("change a constant", file, name, *number.span(), other)
+
+
+def verify(regraft: Path, folder: Path, damage: Damage, *options: str) -> str:
+    """One of "refuted", "never fires", "survived" and "does not compile"."""
+    tests = folder / "tests" / damage.file.name
+    command = [regraft, "verify", tests if tests.exists() else folder / damage.file.name, "--rule", damage.rule]
+    result = subprocess.run([*command, "-o", folder / "found", *options], check=False, capture_output=True, text=True)
+    outcomes = {"REFUTED": "refuted", "not verified": "never fires", "no counterexample": "survived"}
+    found = (outcome for words, outcome in outcomes.items() if result.stdout.startswith(f"{damage.rule}: {words}"))
+    return next(found, "does not compile")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sample", type=int, default=100, help="how many damaged rules to try")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--long-budget", default="2000", help="for the second search")
+    parser.add_argument("--regraft", type=Path, default=ROOT / "build" / "bin" / "regraft")
+    parser.add_argument("--patterns", type=Path, default=ROOT / "patterns")
+    arguments = parser.parse_args()
+
+    every = [damage for file in sorted(arguments.patterns.glob("*.rules")) for damage in damages(file)]
+    sample = random.Random(arguments.seed).sample(every, min(arguments.sample, len(every)))
+    counts: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(shutil.copytree(arguments.patterns, Path(temporary) / "patterns"))
+        for damage in sample:
+            (folder / damage.file.name).write_text(damage.apply())
+            outcome = verify(arguments.regraft, folder, damage)
+            longer = ("--seed", "1", "--budget", arguments.long_budget)
+            if outcome == "survived" and verify(arguments.regraft, folder, damage, *longer) == "refuted":
+                outcome = "missed"
+            shutil.copy(damage.file, folder)
+            if outcome == "refuted" and verify(arguments.regraft, folder, damage) == "refuted":
+                outcome = "wrong already"
+            counts[outcome] += 1
+            print(f"{outcome:16} {damage.kind:17} {damage}", flush=True)
+    print(f"{len(sample)} of {len(every)} damages:", ", ".join(f"{n} {outcome}" for outcome, n in counts.most_common()))
+    print(f"caught {counts['refuted']} of the {counts['refuted'] + counts['missed']} that are known to be wrong")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+#include "verify/hazards.hpp"
+
+#include <algorithm>
+
+#include "analysis/analysis.hpp"
+#include "verify/data.hpp"
+#include "verify/instance.hpp"
+
+namespace regraft::verify {
+namespace {
+
+const Symbol kOutputPadding("output_padding"), kStrides("strides"), kMode("mode"), kRotaryDim("rotary_embedding_dim");
+
+/// A Conv without channels never ends, a Gemm without an inner axis forgets `beta`, Attention takes no empty input, and
+/// RotaryEmbedding crashes.
+bool mishandles_empty(std::string_view op) {
+  return op.find("Conv") != std::string_view::npos || op == "Gemm" || op == "Attention" || op == "RotaryEmbedding";
+}
+
+bool is_empty(const analysis::Facts& facts) {
+  return facts.shape && std::ranges::count(*facts.shape, analysis::Dim(0)) != 0;
+}
+
+Shape list_attribute(const Model& model, NodeId node, Symbol name) {
+  const Attribute* attribute = model.attribute(node, name);
+  const Shape* list = attribute != nullptr ? std::get_if<Shape>(&attribute->value) : nullptr;
+  return list != nullptr ? *list : Shape();
+}
+
+/// The standard forbids it, and neither its checker nor ONNX Runtime notices.
+bool pads_beyond_stride(const Model& model, NodeId node) {
+  const Shape padding = list_attribute(model, node, kOutputPadding);
+  Shape strides = list_attribute(model, node, kStrides);
+  strides.resize(padding.size(), 1);
+  return !std::ranges::equal(padding, strides, std::less());
+}
+
+/// Each of these leaves a part of the result unwritten.
+bool wraps_too_far(analysis::Analysis& analysis, NodeId node) {
+  const Model& model = analysis.model();
+  const Attribute* mode = model.attribute(node, kMode);
+  if (mode == nullptr || mode->value != AttributeValue(std::string("wrap"))) return false;
+  const Tensor widths = analysis.constant(model.input(node, 1));
+  const auto &before = analysis.facts(model.input(node, 0)).shape, &after = analysis.facts(model.output(node)).shape;
+  const auto at_most_doubles = [](analysis::Dim from, analysis::Dim to) { return to.is_number() && to.number() <= 2 * from.number(); };
+  return !widths || !before || !after || !std::ranges::equal(*before, *after, at_most_doubles) ||
+         std::ranges::any_of(numbers_of(widths), [](long double width) { return width < 0; });
+}
+
+bool rotates_odd_length(analysis::Analysis& analysis, NodeId node) {
+  const Model& model = analysis.model();
+  if (model.op(node).name() != "RotaryEmbedding") return false;
+  const Attribute* part = model.attribute(node, kRotaryDim);
+  const auto* length = part != nullptr ? std::get_if<std::int64_t>(&part->value) : nullptr;
+  const auto& shape = analysis.facts(model.input(node, 0)).shape;
+  return (length != nullptr && *length % 2 != 0) || (shape && !shape->empty() && shape->back().number() % 2 != 0);
+}
+
+bool divides_by_zero(analysis::Analysis& analysis, NodeId node) {
+  const ValueId divisor = analysis.model().input(node, 1);
+  if (!is_integer_division(analysis.model().op(node), analysis.facts(divisor).dtype)) return false;
+  const Tensor* stored = analysis.model().initializer(divisor);
+  const Tensor known = stored != nullptr ? *stored : analysis.constant(divisor);
+  return known && is_arithmetic(known.dtype()) && std::ranges::count(numbers_of(known), 0) != 0;
+}
+
+}  // namespace
+
+Model with_fixed_shapes(Model model, const std::map<ValueId, Shape>& shapes) {
+  for (const auto& [input, shape] : shapes)
+    model.declare_type(input, fixed_type(model.declared_type(input)->dtype, shape));
+  return model;
+}
+
+bool has_empty_hazard(const Model& model) {
+  analysis::Analysis analysis(model);
+  return std::ranges::any_of(model.nodes(kMain), [&](NodeId node) {
+    return mishandles_empty(model.op(node).name()) &&
+           std::ranges::any_of(model.inputs(node), [&](ValueId input) { return is_empty(analysis.facts(input)); });
+  });
+}
+
+std::optional<std::string> find_hazard(const Model& model) {
+  if (has_empty_hazard(model)) return "ONNX Runtime cannot be trusted with this operator on an empty tensor";
+  analysis::Analysis analysis(model);
+  for (const NodeId node : model.nodes(kMain)) {
+    if (pads_beyond_stride(model, node)) return "an output_padding is not less than its stride";
+    if (wraps_too_far(analysis, node)) return "a Pad wraps round more than once";
+    if (rotates_odd_length(analysis, node)) return "a RotaryEmbedding turns an odd number of elements";
+    if (divides_by_zero(analysis, node)) return "an integer is divided by zero";
+  }
+  return std::nullopt;
+}
+
+}  // namespace regraft::verify
