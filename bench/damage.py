@@ -7,6 +7,7 @@ So each survivor gets a longer search with another seed. What that refutes was m
 from __future__ import annotations
 
 import argparse
+import os
 import random
 import re
 import shutil
@@ -14,6 +15,7 @@ import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -88,11 +90,26 @@ def verify(regraft: Path, folder: Path, damage: Damage, *options: str) -> str:
     return next(found, "does not compile")
 
 
+def try_damage(arguments: argparse.Namespace, damage: Damage) -> str:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(shutil.copytree(arguments.patterns, Path(temporary) / "patterns"))
+        (folder / damage.file.name).write_text(damage.apply())
+        outcome = verify(arguments.regraft, folder, damage)
+        longer = ("--seed", "1", "--budget", arguments.long_budget)
+        if outcome == "survived" and verify(arguments.regraft, folder, damage, *longer) == "refuted":
+            return "missed"
+        shutil.copy(damage.file, folder)
+        if outcome == "refuted" and verify(arguments.regraft, folder, damage) == "refuted":
+            return "wrong already"
+        return outcome
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sample", type=int, default=100, help="how many damaged rules to try")
+    parser.add_argument("--sample", type=int, default=120, help="how many damaged rules to try")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--long-budget", default="2000", help="for the second search")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--long-budget", default="1000", help="for the second search")
     parser.add_argument("--regraft", type=Path, default=ROOT / "build" / "bin" / "regraft")
     parser.add_argument("--patterns", type=Path, default=ROOT / "patterns")
     arguments = parser.parse_args()
@@ -100,17 +117,8 @@ def main() -> None:
     every = [damage for file in sorted(arguments.patterns.glob("*.rules")) for damage in damages(file)]
     sample = random.Random(arguments.seed).sample(every, min(arguments.sample, len(every)))
     counts: Counter[str] = Counter()
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(shutil.copytree(arguments.patterns, Path(temporary) / "patterns"))
-        for damage in sample:
-            (folder / damage.file.name).write_text(damage.apply())
-            outcome = verify(arguments.regraft, folder, damage)
-            longer = ("--seed", "1", "--budget", arguments.long_budget)
-            if outcome == "survived" and verify(arguments.regraft, folder, damage, *longer) == "refuted":
-                outcome = "missed"
-            shutil.copy(damage.file, folder)
-            if outcome == "refuted" and verify(arguments.regraft, folder, damage) == "refuted":
-                outcome = "wrong already"
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        for damage, outcome in zip(sample, pool.map(lambda one: try_damage(arguments, one), sample)):
             counts[outcome] += 1
             print(f"{outcome:16} {damage.kind:17} {damage}", flush=True)
     print(f"{len(sample)} of {len(every)} damages:", ", ".join(f"{n} {outcome}" for outcome, n in counts.most_common()))

@@ -28,7 +28,7 @@ struct Counterexample {
   std::string text;  ///< Both models in ONNX text syntax, the inputs and the results.
 };
 
-struct Verdict {
+struct RuleVerdict {
   enum class Outcome : std::uint8_t { NoneFound, Refuted, NotVerified };
 
   std::string rule;
@@ -47,13 +47,13 @@ struct Verdict {
 /// A verdict for each rule, in the order written; `progress` hears of each as soon as those before it are done. Models
 /// are built from the rule's pattern and from the tests in `rules`, and run in child processes. The same rules, tests
 /// and options give the same verdicts. Throws Error for a name that is no rule, or a test whose model cannot be read.
-std::vector<Verdict> verify_rules(const RuleSet& rules, const VerifyOptions& options = {},
-                                  const std::function<void(const Verdict&)>& progress = {});
+std::vector<RuleVerdict> verify_rules(const RuleSet& rules, const VerifyOptions& options = {},
+                                      const std::function<void(const RuleVerdict&)>& progress = {});
 
 /// "no counterexample in 200 instances", "REFUTED: ..." or "not verified: ...".
-std::string to_string(const Verdict& verdict);
+std::string to_string(const RuleVerdict& verdict);
 
 /// Writes RULE.before.onnx and RULE.after.onnx into `folder`, which is made if need be. Returns their paths.
-std::vector<std::filesystem::path> save_counterexample(const Verdict& verdict, const std::filesystem::path& folder);
+std::vector<std::filesystem::path> save_counterexample(const RuleVerdict& verdict, const std::filesystem::path& folder);
 
 }  // namespace regraft

@@ -20,7 +20,7 @@ constexpr std::size_t kLargestBudget = 10'000'000;
 /// A verdict on its way out of a child process.
 enum Field : std::uint32_t { kOutcome = 1, kInstances, kCrashes, kReason, kBefore, kAfter, kText, kError, kOriginal };
 
-std::string encode(const Verdict& verdict) {
+std::string encode(const RuleVerdict& verdict) {
   wire::Writer out;
   out.integer(kOutcome, static_cast<std::int64_t>(verdict.outcome));
   out.integer(kInstances, verdict.instances);
@@ -38,15 +38,16 @@ std::string encode(const Verdict& verdict) {
   return out.str();
 }
 
-Verdict decode(std::string rule, std::string_view message) {
+RuleVerdict decode(std::string rule, std::string_view message) {
   const auto text = [&](Field field) { return std::string(wire::find_bytes(message, field)); };
-  Verdict verdict{.rule = std::move(rule),
-                  .outcome = static_cast<Verdict::Outcome>(wire::find_integer(message, kOutcome)),
-                  .instances = static_cast<std::size_t>(wire::find_integer(message, kInstances)),
-                  .crashes = static_cast<std::size_t>(wire::find_integer(message, kCrashes)),
-                  .reason = text(kReason)};
+  RuleVerdict verdict{.rule = std::move(rule),
+                      .outcome = static_cast<RuleVerdict::Outcome>(wire::find_integer(message, kOutcome)),
+                      .instances = static_cast<std::size_t>(wire::find_integer(message, kInstances)),
+                      .crashes = static_cast<std::size_t>(wire::find_integer(message, kCrashes)),
+                      .reason = text(kReason)};
   for (const wire::Field& field : wire::Fields(message)) {
-    if (field.number == kText) verdict.counterexample = {model_from_bytes(text(kBefore)), model_from_bytes(text(kAfter)), text(kText)};
+    if (field.number == kText)
+      verdict.counterexample = {model_from_bytes(text(kBefore)), model_from_bytes(text(kAfter)), text(kText)};
     if (field.number == kError) verdict.largest_error = {field.real64()};
     if (field.number == kOriginal) verdict.largest_error->original = field.real64();
   }
@@ -55,8 +56,8 @@ Verdict decode(std::string rule, std::string_view message) {
 
 }  // namespace
 
-std::vector<Verdict> verify_rules(const RuleSet& rules, const VerifyOptions& options,
-                                  const std::function<void(const Verdict&)>& progress) {
+std::vector<RuleVerdict> verify_rules(const RuleSet& rules, const VerifyOptions& options,
+                                      const std::function<void(const RuleVerdict&)>& progress) {
   if (options.budget < 1 || options.budget > kLargestBudget) fail("the budget must be from 1 to {}", kLargestBudget);
   const engine::Library& library = rules.library();
   for (const std::string& name : options.rules) library.find(name);
@@ -67,7 +68,7 @@ std::vector<Verdict> verify_rules(const RuleSet& rules, const VerifyOptions& opt
   const std::vector<verify::Example> examples = verify::read_examples(library);
   verify::warm_up();
 
-  std::vector<Verdict> verdicts;
+  std::vector<RuleVerdict> verdicts;
   verify::run_isolated(
       chosen.size(), {options.processes, verify::journal_size(options), kMostCrashes},
       [&](std::size_t index, std::span<std::uint8_t> journal) {
@@ -75,17 +76,19 @@ std::vector<Verdict> verify_rules(const RuleSet& rules, const VerifyOptions& opt
       },
       [&](std::size_t index, const std::optional<std::string>& message) {
         const std::string& name = chosen[index].rule->name;
-        const Verdict lost{.rule = name, .reason = fmt::format("the search crashed more than {} times", kMostCrashes)};
+        const RuleVerdict lost{.rule = name,
+                               .reason = fmt::format("the search crashed more than {} times", kMostCrashes)};
         verdicts.push_back(message ? decode(name, *message) : lost);
         if (progress) progress(verdicts.back());
       });
   return verdicts;
 }
 
-std::string to_string(const Verdict& verdict) {
-  if (verdict.outcome == Verdict::Outcome::Refuted) return "REFUTED: " + verdict.reason;
-  if (verdict.outcome == Verdict::Outcome::NotVerified) return "not verified: " + verdict.reason;
-  std::string text = fmt::format("no counterexample in {} instance{}", verdict.instances, verdict.instances == 1 ? "" : "s");
+std::string to_string(const RuleVerdict& verdict) {
+  if (verdict.outcome == RuleVerdict::Outcome::Refuted) return "REFUTED: " + verdict.reason;
+  if (verdict.outcome == RuleVerdict::Outcome::NotVerified) return "not verified: " + verdict.reason;
+  std::string text =
+      fmt::format("no counterexample in {} instance{}", verdict.instances, verdict.instances == 1 ? "" : "s");
   if (const auto& error = verdict.largest_error) {
     text += fmt::format("; approximate, with a largest error of {:.3g}", error->size);
     if (error->size != 0) text += fmt::format(" where the original gives {:.3g}", error->original);
@@ -94,14 +97,16 @@ std::string to_string(const Verdict& verdict) {
   return text;
 }
 
-std::vector<std::filesystem::path> save_counterexample(const Verdict& verdict, const std::filesystem::path& folder) {
+std::vector<std::filesystem::path> save_counterexample(const RuleVerdict& verdict,
+                                                       const std::filesystem::path& folder) {
   if (!verdict.counterexample) fail("there is no counterexample to '{}'", verdict.rule);
   // A plugin can hold any name.
   if (verdict.rule.find('/') != std::string::npos) fail("'{}' cannot be the name of a file", verdict.rule);
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) fail("cannot make the folder {}: {}", folder.string(), error.message());
-  std::vector<std::filesystem::path> paths{folder / (verdict.rule + ".before.onnx"), folder / (verdict.rule + ".after.onnx")};
+  std::vector<std::filesystem::path> paths{folder / (verdict.rule + ".before.onnx"),
+                                           folder / (verdict.rule + ".after.onnx")};
   save_model(verdict.counterexample->before, paths[0]);
   save_model(verdict.counterexample->after, paths[1]);
   return paths;

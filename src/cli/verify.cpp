@@ -9,7 +9,7 @@
 namespace regraft::cli {
 namespace {
 
-using Outcome = Verdict::Outcome;
+using Outcome = RuleVerdict::Outcome;
 
 RuleArguments rules;
 VerifyOptions options;
@@ -19,7 +19,7 @@ std::int64_t jobs = 0;
 bool strict = false;
 std::string folder = "counterexamples";
 
-void print_verdict(const Verdict& verdict) {
+void print_verdict(const RuleVerdict& verdict) {
   fmt::print("{}: {}\n", verdict.rule, to_string(verdict));
   if (verdict.counterexample) {
     fmt::print("{}", verdict.counterexample->text);
@@ -35,8 +35,8 @@ int run() {
   options.seed = seed;
   options.budget = budget;
   options.processes = jobs;
-  const std::vector<Verdict> verdicts = verify_rules(rules.load(), options, print_verdict);
-  const auto count = [&](Outcome outcome) { return std::ranges::count(verdicts, outcome, &Verdict::outcome); };
+  const std::vector<RuleVerdict> verdicts = verify_rules(rules.load(), options, print_verdict);
+  const auto count = [&](Outcome outcome) { return std::ranges::count(verdicts, outcome, &RuleVerdict::outcome); };
   fmt::print("{} rule{}: {} refuted, {} not verified, {} without a counterexample. This was a search, not a proof.\n",
              verdicts.size(), verdicts.size() == 1 ? "" : "s", count(Outcome::Refuted), count(Outcome::NotVerified),
              count(Outcome::NoneFound));
@@ -46,16 +46,20 @@ int run() {
 const Registration kVerify(
     75, {.name = "verify",
          .summary = "Search for a model on which a rule changes the result",
-         .examples = {"regraft verify fuse.rules", "regraft verify fuse.rules --rule fold_batchnorm --budget 5000 --seed 7"},
+         .examples = {"regraft verify fuse.rules",
+                      "regraft verify fuse.rules --rule fold_batchnorm --budget 5000 --seed 7"},
          .arguments = rules.declare_positional() +
                       std::vector<Argument>{
                           {"--rule", &options.rules, "Only this rule; may be repeated", Need::Optional, "NAME"},
-                          {"--budget", &budget, "On how many models each rule is to fire (default: 200)", Need::Optional, "N"},
+                          {"--budget", &budget, "On how many models each rule is to fire (default: 200)",
+                           Need::Optional, "N"},
                           {"--seed", &seed, "Another seed gives other models (default: 0)", Need::Optional, "N"},
                           {"--strict", &strict, "Exit with 1 also if a rule is not verified"},
-                          {"-o,--output", &folder, "Where to save counterexamples (default: counterexamples)", Need::Optional, "FOLDER"},
+                          {"-o,--output", &folder, "Where to save counterexamples (default: counterexamples)",
+                           Need::Optional, "FOLDER"},
                           {"--upgrade", &options.upgrade, "Apply the rules as conversions to a newer opset"},
-                          {"-j,--jobs", &jobs, "How many rules to work on at once (default: one for each core)", Need::Optional, "N"}},
+                          {"-j,--jobs", &jobs, "How many rules to work on at once (default: one for each core)",
+                           Need::Optional, "N"}},
          .run = run});
 
 }  // namespace

@@ -25,14 +25,19 @@ std::uint32_t topic_of(program::PatternId id) { return kFirstPatternTopic + 1 + 
 std::int64_t choose_opset(Choices& choices, std::int64_t least) {
   std::vector<std::int64_t> opsets{18, 13, 17, 21, 23, 23, 24, 22, 20, 19, 18, 16, 15, 14, 13, 12, 11, 11, 10, 9, 7};
   const bool any = choices.chance(5);  // The newest operator may be in only one alternative.
-  if (!any && least <= std::ranges::max(opsets)) std::erase_if(opsets, [&](std::int64_t opset) { return opset < least; });
+  if (!any && least <= std::ranges::max(opsets))
+    std::erase_if(opsets, [&](std::int64_t opset) { return opset < least; });
   return choices.among(opsets);
 }
 
 }  // namespace
 
 Builder::Builder(const engine::RuleRef& rule, const Hints& hints, Choices& choices)
-    : program(rule.unit->program), hints(hints), choices(choices), rule_(*rule.rule), bindings_(rule_.variables.size()) {
+    : program(rule.unit->program),
+      hints(hints),
+      choices(choices),
+      rule_(*rule.rule),
+      bindings_(rule_.variables.size()) {
   model.import_opset(kMain, {}, choose_opset(choices, hints.least_opset));
   for (const Op op : hints.matched) {
     if (!op.domain()) continue;
@@ -67,14 +72,17 @@ void Builder::add_outputs() {
   const bool followed = choices.chance(hints.neighbours.empty() ? 25 : 70);
   for (const ValueId result : results_) {
     if (!result || model.is_output(result)) continue;
-    const Op reader = !followed ? Op() : !hints.neighbours.empty() && choices.chance(80) ? choices.among(hints.neighbours) : Op("Identity");
+    const Op reader = !followed                                         ? Op()
+                      : !hints.neighbours.empty() && choices.chance(80) ? choices.among(hints.neighbours)
+                                                                        : Op("Identity");
     const bool may_be_unread = result != results_.front() && model.producer(result) == model.producer(results_.front());
     if (may_be_unread && choices.chance(20)) continue;
     model.add_output(kMain, reader ? neighbour(reader, result, {}) : result);
   }
   for (const NodeId made : model.nodes(kMain)) {
     const std::span<const ValueId> outputs = model.outputs(made);
-    if (std::ranges::none_of(outputs, [&](ValueId one) { return model.is_read(one); })) model.add_output(kMain, outputs[0]);
+    if (std::ranges::none_of(outputs, [&](ValueId one) { return model.is_read(one); }))
+      model.add_output(kMain, outputs[0]);
   }
 }
 
@@ -130,36 +138,39 @@ ValueId Builder::value(PatternId id, Wish wish) {
   const Choices::Topic topic(choices, topic_of(id));
   const auto from_setting = [&] { return literal(setting(id, wish.value), wish); };
   return std::visit(
-      Overloaded{[&](const pattern::Any&) { return leaf(wish, {}); },
-                 [&](const pattern::Bind& form) { return variable(form, wish); },
-                 [&](const pattern::Optional& form) { return choices.chance(60) ? value(form.inner, wish) : ValueId(); },
-                 [&](const pattern::Typed& form) { return annotated(form, wish); },
-                 [&](const pattern::Equals&) { return from_setting(); },
-                 [&](const pattern::List&) { return from_setting(); },
-                 [&](const pattern::Alternatives& form) { return value(choices.among(form.options), wish); },
-                 [&](const pattern::Guarded& form) { return value(form.inner, wish); },
-                 [&](const Call& form) {
-                   const std::size_t links = form.repeat == pattern::Repeat::Once         ? 1
-                                             : form.repeat == pattern::Repeat::AtMostOnce ? choices.below(2)
-                                                                                          : choices.below(4);
-                   return chain(id, links, wish);
-                 },
-                 [&](const pattern::Output& form) {
-                   const std::vector<ValueId> outputs = outputs_of(form.call, {.dtype = wish.dtype, .allowed = wish.allowed});
-                   return form.index < outputs.size() ? outputs[form.index] : ValueId();
-                 },
-                 [](const auto&) { return ValueId(); }},
+      Overloaded{
+          [&](const pattern::Any&) { return leaf(wish, {}); },
+          [&](const pattern::Bind& form) { return variable(form, wish); },
+          [&](const pattern::Optional& form) { return choices.chance(60) ? value(form.inner, wish) : ValueId(); },
+          [&](const pattern::Typed& form) { return annotated(form, wish); },
+          [&](const pattern::Equals&) { return from_setting(); }, [&](const pattern::List&) { return from_setting(); },
+          [&](const pattern::Alternatives& form) { return value(choices.among(form.options), wish); },
+          [&](const pattern::Guarded& form) { return value(form.inner, wish); },
+          [&](const Call& form) {
+            const std::size_t links = form.repeat == pattern::Repeat::Once         ? 1
+                                      : form.repeat == pattern::Repeat::AtMostOnce ? choices.below(2)
+                                                                                   : choices.below(4);
+            return chain(id, links, wish);
+          },
+          [&](const pattern::Output& form) {
+            const std::vector<ValueId> outputs = outputs_of(form.call, {.dtype = wish.dtype, .allowed = wish.allowed});
+            return form.index < outputs.size() ? outputs[form.index] : ValueId();
+          },
+          [](const auto&) { return ValueId(); }},
       program[id].form);
 }
 
 ValueId Builder::variable(const pattern::Bind& form, Wish wish) {
-  if (const Binding& known = bindings_[form.slot.index]; known.bound) return known.value ? known.value : literal(known.data, wish);
+  if (const Binding& known = bindings_[form.slot.index]; known.bound)
+    return known.value ? known.value : literal(known.data, wish);
   const auto [first, last] = hints.annotations.equal_range(form.slot);
-  for (auto entry = first; entry != last; ++entry) apply_annotation(std::get<pattern::Typed>(program[entry->second].form), wish);
+  for (auto entry = first; entry != last; ++entry)
+    apply_annotation(std::get<pattern::Typed>(program[entry->second].form), wish);
   const std::string& name = rule_.variables[form.slot.index];
   const std::size_t values_before = model.value_limit();
   const ValueId made = form.inner ? value(form.inner, wish) : leaf(wish, name);
-  if (made && made.index >= values_before && model.producer(made) && !name.empty()) model.set_name(made, unused_name(name));
+  if (made && made.index >= values_before && model.producer(made) && !name.empty())
+    model.set_name(made, unused_name(name));
   bindings_[form.slot.index] = {.bound = true, .value = made};
   return made;
 }
@@ -172,7 +183,9 @@ void Builder::apply_annotation(const pattern::Typed& form, Wish& wish) {
   if (allowed != 0) wish.allowed &= allowed;
   if (!form.shape) return;
   const std::vector<Binding> before = bindings_;
-  const Shape proposal = wish.value ? wish.value.shape() : wish.shape ? *wish.shape : choose_shape(choices, usual_rank());
+  const Shape proposal = wish.value   ? wish.value.shape()
+                         : wish.shape ? *wish.shape
+                                      : choose_shape(choices, usual_rank());
   wish.shape = to_shape(setting(form.shape, Tensor::of_ints(proposal)));
   bindings_ = before;
 }
@@ -187,7 +200,8 @@ ValueId Builder::annotated(const pattern::Typed& form, Wish wish) {
 ValueId Builder::leaf(const Wish& wish, std::string_view name) {
   if (wish.value) {
     const Shape& shape = wish.shape.value_or(wish.value.shape());
-    return model.add_constant(kMain, fit_tensor(dtype_for(wish), shape, padded_numbers(wish.value)), name.empty() ? "c" : name);
+    return model.add_constant(kMain, fit_tensor(dtype_for(wish), shape, padded_numbers(wish.value)),
+                              name.empty() ? "c" : name);
   }
   if (!wish.constant && !hints.neighbours.empty() && neighbours_ < 2 && choices.chance(15)) {
     return neighbour(choices.among(hints.neighbours), {}, wish);
@@ -197,7 +211,8 @@ ValueId Builder::leaf(const Wish& wish, std::string_view name) {
   if (element_count(shape).value_or(INT64_MAX) > kMostElements) throw Rejection{"a tensor is too large"};
   const std::string_view own_name = unused_name(name.empty() ? "v" : name);
   if (wish.constant || choices.chance(wish.style ? 50 : 12)) {
-    const ValueId constant = model.add_constant(kMain, choose_constant(choices, dtype, shape, hints.numbers, wish.style));
+    const ValueId constant =
+        model.add_constant(kMain, choose_constant(choices, dtype, shape, hints.numbers, wish.style));
     model.set_name(constant, own_name);
     return constant;
   }
@@ -235,7 +250,8 @@ std::vector<Operand> Builder::operands_of(const Call& call) {
         operands.insert(operands.end(), choices.below(3) + (call.inputs.size() == 1 ? 1 : 0), {.list = rest->slot});
       }
     } else if (const auto* each = std::get_if<pattern::Each>(&form)) {
-      operands.insert(operands.end(), 1 + choices.weighted({15, 55, 30}), {.pattern = each->element, .fresh = each->collected});
+      operands.insert(operands.end(), 1 + choices.weighted({15, 55, 30}),
+                      {.pattern = each->element, .fresh = each->collected});
     } else if (output != nullptr && output->index == std::get<Call>(program[output->call].form).outputs.size()) {
       const std::vector<ValueId> outputs = outputs_of(output->call, {});
       add_given(std::span(outputs).subspan(output->index));

@@ -35,20 +35,21 @@ Tensor Builder::data_of(const Binding& binding) const {
 
 Tensor Builder::setting(PatternId id, const Tensor& proposal) {
   return std::visit(
-      Overloaded{[&](const pattern::Absent&) { return Tensor(); },
-                 [&](const pattern::Bind& form) {
-                   if (bindings_[form.slot.index].bound) return data_of(bindings_[form.slot.index]);
-                   Tensor data = form.inner ? setting(form.inner, proposal) : proposal;
-                   bindings_[form.slot.index] = {.bound = true, .data = data};
-                   return data;
-                 },
-                 [&](const pattern::Optional& form) { return choices.chance(60) ? setting(form.inner, proposal) : Tensor(); },
-                 [&](const pattern::Typed& form) { return setting(form.inner, proposal); },
-                 [&](const pattern::Equals& form) { return hints.literals.at(form.value); },
-                 [&](const pattern::List& form) { return list_setting(form, proposal); },
-                 [&](const pattern::Alternatives& form) { return setting(choices.among(form.options), proposal); },
-                 [&](const pattern::Guarded& form) { return setting(form.inner, proposal); },
-                 [&](const auto&) { return proposal; }},
+      Overloaded{
+          [&](const pattern::Absent&) { return Tensor(); },
+          [&](const pattern::Bind& form) {
+            if (bindings_[form.slot.index].bound) return data_of(bindings_[form.slot.index]);
+            Tensor data = form.inner ? setting(form.inner, proposal) : proposal;
+            bindings_[form.slot.index] = {.bound = true, .data = data};
+            return data;
+          },
+          [&](const pattern::Optional& form) { return choices.chance(60) ? setting(form.inner, proposal) : Tensor(); },
+          [&](const pattern::Typed& form) { return setting(form.inner, proposal); },
+          [&](const pattern::Equals& form) { return hints.literals.at(form.value); },
+          [&](const pattern::List& form) { return list_setting(form, proposal); },
+          [&](const pattern::Alternatives& form) { return setting(choices.among(form.options), proposal); },
+          [&](const pattern::Guarded& form) { return setting(form.inner, proposal); },
+          [&](const auto&) { return proposal; }},
       program[id].form);
 }
 
@@ -66,7 +67,8 @@ Tensor Builder::list_setting(const pattern::List& form, const Tensor& proposal) 
   std::span<const long double> rest = proposed;
   for (const PatternId item : form.items) {
     const std::size_t count = spreads(item) ? std::exchange(spare, 0) : 1;
-    Tensor part = fit_tensor(dtype, spreads(item) ? Shape{static_cast<std::int64_t>(count)} : Shape(), rest.first(count));
+    Tensor part =
+        fit_tensor(dtype, spreads(item) ? Shape{static_cast<std::int64_t>(count)} : Shape(), rest.first(count));
     rest = rest.subspan(count);
     const auto* spread = std::get_if<pattern::Rest>(&program[item].form);
     if (spread != nullptr && spread->slot) {
@@ -89,9 +91,11 @@ Tensor Builder::peek(PatternId id) const {
   if (const auto* equals = std::get_if<pattern::Equals>(&form)) return hints.literals.at(equals->value);
   if (const auto* bind = std::get_if<pattern::Bind>(&form)) return data_of(bindings_[bind->slot.index]);
   const auto* list = std::get_if<pattern::List>(&form);
-  if (list == nullptr || std::ranges::any_of(list->items, [&](PatternId item) { return is_spread(program[item]); })) return {};
+  if (list == nullptr || std::ranges::any_of(list->items, [&](PatternId item) { return is_spread(program[item]); }))
+    return {};
   Shape numbers;
-  for (const PatternId item : list->items) numbers.push_back(static_cast<std::int64_t>(padded_numbers(peek(item)).front()));
+  for (const PatternId item : list->items)
+    numbers.push_back(static_cast<std::int64_t>(padded_numbers(peek(item)).front()));
   return Tensor::of_ints(numbers);
 }
 

@@ -12,9 +12,10 @@ namespace {
 const Symbol kOutputPadding("output_padding"), kStrides("strides"), kMode("mode"), kRotaryDim("rotary_embedding_dim");
 
 /// A Conv without channels never ends, a Gemm without an inner axis forgets `beta`, Attention takes no empty input, and
-/// RotaryEmbedding crashes.
+/// the others crash.
 bool mishandles_empty(std::string_view op) {
-  return op.find("Conv") != std::string_view::npos || op == "Gemm" || op == "Attention" || op == "RotaryEmbedding";
+  return op.find("Conv") != std::string_view::npos || op == "Gemm" || op == "Attention" || op == "RotaryEmbedding" ||
+         op == "DFT";
 }
 
 bool is_empty(const analysis::Facts& facts) {
@@ -42,7 +43,9 @@ bool wraps_too_far(analysis::Analysis& analysis, NodeId node) {
   if (mode == nullptr || mode->value != AttributeValue(std::string("wrap"))) return false;
   const Tensor widths = analysis.constant(model.input(node, 1));
   const auto &before = analysis.facts(model.input(node, 0)).shape, &after = analysis.facts(model.output(node)).shape;
-  const auto at_most_doubles = [](analysis::Dim from, analysis::Dim to) { return to.is_number() && to.number() <= 2 * from.number(); };
+  const auto at_most_doubles = [](analysis::Dim from, analysis::Dim to) {
+    return to.is_number() && to.number() <= 2 * from.number();
+  };
   return !widths || !before || !after || !std::ranges::equal(*before, *after, at_most_doubles) ||
          std::ranges::any_of(numbers_of(widths), [](long double width) { return width < 0; });
 }
@@ -54,6 +57,12 @@ bool rotates_odd_length(analysis::Analysis& analysis, NodeId node) {
   const auto* length = part != nullptr ? std::get_if<std::int64_t>(&part->value) : nullptr;
   const auto& shape = analysis.facts(model.input(node, 0)).shape;
   return (length != nullptr && *length % 2 != 0) || (shape && !shape->empty() && shape->back().number() % 2 != 0);
+}
+
+bool transforms_no_signal(analysis::Analysis& analysis, NodeId node) {
+  if (analysis.model().op(node).name() != "DFT") return false;
+  const auto& shape = analysis.facts(analysis.model().input(node, 0)).shape;
+  return !shape || shape->size() < 3 || shape->back().number() > 2;
 }
 
 bool divides_by_zero(analysis::Analysis& analysis, NodeId node) {
@@ -87,6 +96,7 @@ std::optional<std::string> find_hazard(const Model& model) {
     if (pads_beyond_stride(model, node)) return "an output_padding is not less than its stride";
     if (wraps_too_far(analysis, node)) return "a Pad wraps round more than once";
     if (rotates_odd_length(analysis, node)) return "a RotaryEmbedding turns an odd number of elements";
+    if (transforms_no_signal(analysis, node)) return "the input of a DFT is neither real nor complex";
     if (divides_by_zero(analysis, node)) return "an integer is divided by zero";
   }
   return std::nullopt;

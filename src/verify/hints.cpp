@@ -15,7 +15,8 @@ namespace expr = program::expr;
 namespace pattern = program::pattern;
 
 Tensor to_tensor(engine::Context& context, const engine::Datum& datum) {
-  if (const auto* text = datum.as<std::string_view>()) return Tensor({.dtype = DType::String, .strings = {std::string(*text)}});
+  if (const auto* text = datum.as<std::string_view>())
+    return Tensor({.dtype = DType::String, .strings = {std::string(*text)}});
   const DType* dtype = datum.as<DType>();
   const engine::Datum plain = dtype != nullptr ? engine::integer(static_cast<std::int64_t>(*dtype)) : datum;
   const DType natural = engine::natural_dtype(plain);
@@ -32,7 +33,8 @@ std::set<program::ExprId> closure(const program::Program& program, std::vector<p
     if (!id || !seen.insert(id).second) continue;
     std::ranges::copy(parts(program[id]), std::back_inserter(roots));
     const auto& form = program[id].form;
-    if (const auto* call = std::get_if<expr::FunctionCall>(&form)) roots.push_back(program.functions[call->function].body);
+    if (const auto* call = std::get_if<expr::FunctionCall>(&form))
+      roots.push_back(program.functions[call->function].body);
     if (const auto* param = std::get_if<expr::Param>(&form)) roots.push_back(program.params[param->index].value);
   }
   return seen;
@@ -64,7 +66,8 @@ void note_pattern(Hints& hints, engine::Context& context, program::PatternId id)
   } else if (const auto* typed = std::get_if<pattern::Typed>(&form)) {
     program::PatternId inner = typed->inner;
     if (const auto* optional = std::get_if<pattern::Optional>(&program[inner].form)) inner = optional->inner;
-    if (const auto* variable = std::get_if<pattern::Bind>(&program[inner].form)) hints.annotations.emplace(variable->slot, id);
+    if (const auto* variable = std::get_if<pattern::Bind>(&program[inner].form))
+      hints.annotations.emplace(variable->slot, id);
   }
 }
 

@@ -8,7 +8,6 @@
 #include <cmath>
 #include <optional>
 
-
 #include "analysis/analysis.hpp"
 #include "onnx/infer.hpp"
 #include "onnx/schema.hpp"
@@ -46,7 +45,8 @@ Trace trace_of(const Model& model, const runtime::Feed& feed, std::span<const Te
   const Graph& graph = model.graph(kMain);
   for (std::size_t i = 0; i < outputs.size(); ++i) trace[model.name(graph.outputs[i].value)] = outputs[i];
   for (const ValueId value : graph.initializers) {
-    if (model.is_live(value) && model.initializer(value) != nullptr) trace.emplace(model.name(value), *model.initializer(value));
+    if (model.is_live(value) && model.initializer(value) != nullptr)
+      trace.emplace(model.name(value), *model.initializer(value));
   }
   return trace;
 }

@@ -17,12 +17,12 @@ Tensor scalar(DType dtype, long double number) { return fit_tensor(dtype, {}, {&
 
 Tensor as_tensor(const std::optional<AttributeValue>& value) {
   if (!value) return {};
-  return std::visit(Overloaded{[](std::int64_t number) { return scalar(DType::Int64, number); },
-                               [](float number) { return scalar(DType::Float, number); },
-                               [](const std::string& text) { return Tensor({.dtype = DType::String, .strings = {text}}); },
-                               [](const Shape& numbers) { return Tensor::of_ints(numbers); },
-                               [](const auto&) { return Tensor(); }},
-                    *value);
+  return std::visit(
+      Overloaded{[](std::int64_t number) { return scalar(DType::Int64, number); },
+                 [](float number) { return scalar(DType::Float, number); },
+                 [](const std::string& text) { return Tensor({.dtype = DType::String, .strings = {text}}); },
+                 [](const Shape& numbers) { return Tensor::of_ints(numbers); }, [](const auto&) { return Tensor(); }},
+      *value);
 }
 
 AttributeKind natural_kind(const Tensor& data) {
@@ -32,7 +32,8 @@ AttributeKind natural_kind(const Tensor& data) {
 }
 
 AttributeValue as_attribute(const Tensor& data, AttributeKind kind) {
-  if ((data.dtype() == DType::String) != (kind == AttributeKind::String)) throw Rejection{"an attribute has the wrong kind"};
+  if ((data.dtype() == DType::String) != (kind == AttributeKind::String))
+    throw Rejection{"an attribute has the wrong kind"};
   if (kind == AttributeKind::String) return data.storage().strings.front();
   if (kind == AttributeKind::Ints) return to_shape(data);
   if (kind == AttributeKind::Int) return to_shape(scalar(DType::Int64, padded_numbers(data).front())).front();
@@ -55,25 +56,32 @@ NodePlan::NodePlan(Builder& builder, Op op, const program::pattern::Call& call, 
       output_count(output_count),
       call_(call),
       operands_(std::move(operands)) {
-  if (schema == nullptr && !onnx::schema_versions(op).empty()) throw Rejection{fmt::format("{} is not in the opset", op.name())};
-  if (schema != nullptr && call.more_outputs) this->output_count = std::min<std::size_t>(output_count, schema->max_outputs);
+  if (schema == nullptr && !onnx::schema_versions(op).empty())
+    throw Rejection{fmt::format("{} is not in the opset", op.name())};
+  if (schema != nullptr && call.more_outputs)
+    this->output_count = std::min<std::size_t>(output_count, schema->max_outputs);
 }
 
 program::PatternId NodePlan::pattern_for(Symbol name) const {
-  const auto is_it = [&](Symbol written) { return (schema != nullptr ? engine::name_in(*schema, written) : written) == name; };
+  const auto is_it = [&](Symbol written) {
+    return (schema != nullptr ? engine::name_in(*schema, written) : written) == name;
+  };
   for (const program::pattern::Setting& setting : call_.settings) {
     if (is_it(setting.name)) return setting.value;
   }
   for (std::size_t slot = 1; schema != nullptr && slot < operands_.size(); ++slot) {
-    const Symbol formal = slot < schema->inputs.size() ? schema->inputs[slot].name : engine::newest_input_name(op, slot);
-    if (is_it(formal) && (slot >= call_.inputs.size() || !engine::is_gap(builder.program, call_, slot))) return operands_[slot].pattern;
+    const Symbol formal =
+        slot < schema->inputs.size() ? schema->inputs[slot].name : engine::newest_input_name(op, slot);
+    if (is_it(formal) && (slot >= call_.inputs.size() || !engine::is_gap(builder.program, call_, slot)))
+      return operands_[slot].pattern;
   }
   return {};
 }
 
 std::optional<Shape> NodePlan::demanded(std::string_view name) const {
   const Tensor known = builder.peek(pattern_for(Symbol(name)));
-  return known && is_integer(known.dtype()) && known.shape().size() == 1 ? std::optional(to_shape(known)) : std::nullopt;
+  return known && is_integer(known.dtype()) && known.shape().size() == 1 ? std::optional(to_shape(known))
+                                                                         : std::nullopt;
 }
 
 void NodePlan::tie_type(std::size_t slot, Wish& wish) const {
@@ -92,7 +100,8 @@ void NodePlan::tie_type(std::size_t slot, Wish& wish) const {
 }
 
 Shape NodePlan::input(std::size_t slot, Wish wish) {
-  if (slot >= operands_.size() || (schema != nullptr && schema->input(slot) == nullptr)) return wish.shape.value_or(Shape());
+  if (slot >= operands_.size() || (schema != nullptr && schema->input(slot) == nullptr))
+    return wish.shape.value_or(Shape());
   tie_type(slot, wish);
   wish.constant = wish.constant || wanted.constant;
   const ValueId value = builder.value(operands_[slot], wish);
@@ -126,7 +135,8 @@ Tensor NodePlan::set_attribute(Symbol name, const onnx::AttributeSchema* attribu
   Tensor data = pattern ? builder.setting(pattern, proposal) : proposal;
   if (!data) return {};
   const AttributeKind kind = attribute != nullptr ? attribute->kind : natural_kind(data);
-  if (kind == AttributeKind::Tensor && proposal) data = fit_tensor(proposal.dtype(), proposal.shape(), padded_numbers(data));
+  if (kind == AttributeKind::Tensor && proposal)
+    data = fit_tensor(proposal.dtype(), proposal.shape(), padded_numbers(data));
   AttributeValue value = as_attribute(data, kind);
   const bool is_default = attribute != nullptr && attribute->default_value == value;
   if (!is_default || choices.chance(40)) attributes_.push_back({name, std::move(value)});
@@ -165,8 +175,10 @@ Shape NodePlan::set(std::string_view name, const Shape& proposal, const Shape& u
 
 Tensor NodePlan::set_any(std::string_view name) {
   const onnx::AttributeSchema* attribute = schema != nullptr ? schema->attribute(Symbol(name)) : nullptr;
-  if (attribute == nullptr) return set(name, schema != nullptr ? Tensor() : scalar(DType::Int64, choices.between(0, 2)));
-  if (!attribute->required && !mentions(name) && call_.others != program::pattern::Others::Any) return set(name, Tensor());
+  if (attribute == nullptr)
+    return set(name, schema != nullptr ? Tensor() : scalar(DType::Int64, choices.between(0, 2)));
+  if (!attribute->required && !mentions(name) && call_.others != program::pattern::Others::Any)
+    return set(name, Tensor());
   const std::size_t rank = built(0) ? builder.shape_of(built(0)).size() : 0;
   return set(name, as_tensor(choose_attribute(choices, op, *attribute, rank)));
 }
@@ -192,7 +204,8 @@ std::vector<ValueId> NodePlan::build() {
   for (std::size_t slot = 0; slot < inputs_.size(); ++slot) inputs.push_back(built(slot));
   while (!inputs.empty() && !inputs.back()) inputs.pop_back();
   if (inputs.size() == 2 && onnx::is_commutative(op) && choices.chance(30)) std::swap(inputs[0], inputs[1]);
-  if (schema != nullptr && std::ssize(inputs) < schema->min_inputs) throw Rejection{fmt::format("{} lacks an input", op.name())};
+  if (schema != nullptr && std::ssize(inputs) < schema->min_inputs)
+    throw Rejection{fmt::format("{} lacks an input", op.name())};
 
   Model& model = builder.model;
   const NodeId node = model.add_node(kMain, {}, op, inputs, std::move(attributes_), output_count);

@@ -26,7 +26,9 @@ class NodePlan {
   /// The inputs in the order in which to build them: those that a wish can least change come first.
   std::vector<std::size_t> slots_by_pliancy() const;
   int pliancy(std::size_t slot) const { return slot < operands_.size() ? builder.pliancy(operands_[slot]) : 4; }
-  ValueId built(std::size_t slot) const { return slot < inputs_.size() ? inputs_[slot].value_or(ValueId()) : ValueId(); }
+  ValueId built(std::size_t slot) const {
+    return slot < inputs_.size() ? inputs_[slot].value_or(ValueId()) : ValueId();
+  }
   DType dtype(std::size_t slot = 0) const { return builder.dtype_of(built(slot)); }
 
   /// Sets an attribute, or the input of that name. Returns what it now is, or no tensor if it is left out.

@@ -36,7 +36,8 @@ std::optional<std::int64_t> choose_integer(Choices& choices, const onnx::Attribu
   if (name == "axis" || name == "start" || name == "end") return choose_axis(choices, rank);
   if (name == "to") return static_cast<std::int64_t>(choose_dtype(choices));
   if (name == "stash_type") return choices.among({1, 11});
-  const bool is_count = name.find("num_") != std::string_view::npos || name.ends_with("size") || name == "group" || name == "p";
+  const bool is_count =
+      name.find("num_") != std::string_view::npos || name.ends_with("size") || name == "group" || name == "p";
   if (is_count) return choices.between(1, 3);
   const auto* usual = attribute.default_value ? std::get_if<std::int64_t>(&*attribute.default_value) : nullptr;
   if (usual == nullptr) return attribute.required ? std::optional(choices.between(1, 3)) : std::nullopt;
@@ -63,8 +64,8 @@ std::int64_t choose_divisor(Choices& choices, std::int64_t number) {
 DType choose_dtype(Choices& choices, std::uint64_t allowed) {
   using enum DType;
   // Those that ONNX Runtime has the most kernels for are here several times.
-  constexpr std::array kTypes{Float, Float, Float, Float, Int32, Int32,  Int64,  Int64,  Float16, Float16, Float16,
-                              Double, Double, Bool, Int8, UInt8, UInt8, Int16, UInt16, UInt32, UInt64, BFloat16};
+  constexpr std::array kTypes{Float,  Float,  Float, Float, Int32, Int32, Int64, Int64,  Float16, Float16, Float16,
+                              Double, Double, Bool,  Int8,  UInt8, UInt8, Int16, UInt16, UInt32,  UInt64,  BFloat16};
   std::vector<DType> options;
   std::ranges::copy_if(kTypes, std::back_inserter(options),
                        [&](DType dtype) { return onnx::Formal{.dtypes = allowed}.allows(dtype); });
@@ -78,7 +79,8 @@ std::int64_t choose_size(Choices& choices) {
 }
 
 Shape choose_shape(Choices& choices, std::size_t rank) {
-  const bool all_equal = choices.chance(15);  // A mixed-up axis then shows in the numbers, and the engine cannot see it.
+  const bool all_equal =
+      choices.chance(15);  // A mixed-up axis then shows in the numbers, and the engine cannot see it.
   Shape shape;
   while (shape.size() < rank) shape.push_back(all_equal && !shape.empty() ? shape.front() : choose_size(choices));
   return shape;
@@ -114,7 +116,8 @@ Shape choose_narrower(Choices& choices, const Shape& shape) {
     case 4:
       if (shape.size() > 1) narrower[1] = shape[1];
       return {narrower.begin() + (shape.size() > 1 ? choices.below(2) : 0), narrower.end()};
-    default: std::ranges::transform(shape, narrower.begin(), [&](std::int64_t size) { return choices.chance(50) ? size : 1; });
+    default:
+      std::ranges::transform(shape, narrower.begin(), [&](std::int64_t size) { return choices.chance(50) ? size : 1; });
   }
   return {narrower.begin() + choices.below(shape.size()), narrower.end()};
 }

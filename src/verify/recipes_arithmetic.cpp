@@ -31,7 +31,8 @@ void elementwise(NodePlan& node) {
     } else if (shape && (pliancy > 1 || node.choices.chance(25))) {
       wish.shape = op == "PRelu" ? choose_narrower(node.choices, *shape) : choose_partner(node.choices, *shape);
     }
-    if (slot == 1 && (op == "Div" || op == "Mod" || op == "BitShift") && is_integer(node.dtype())) wish.style = Style::Positive;
+    if (slot == 1 && (op == "Div" || op == "Mod" || op == "BitShift") && is_integer(node.dtype()))
+      wish.style = Style::Positive;
     if (slot == 1 && op == "Pow") wish.style = Style::Whole;
     shape = broadcast(node.input(slot, wish), shape.value_or(Shape()));
   }
@@ -39,8 +40,10 @@ void elementwise(NodePlan& node) {
 }
 
 void cast(NodePlan& node) {
-  node.input(0, {.shape = node.wanted.shape, .dtype = node.choices.chance(50) ? choose_dtype(node.choices) : DType::Unknown});
-  const DType to = node.wanted.dtype != DType::Unknown ? node.wanted.dtype : choose_dtype(node.choices, node.wanted.allowed);
+  node.input(
+      0, {.shape = node.wanted.shape, .dtype = node.choices.chance(50) ? choose_dtype(node.choices) : DType::Unknown});
+  const DType to =
+      node.wanted.dtype != DType::Unknown ? node.wanted.dtype : choose_dtype(node.choices, node.wanted.allowed);
   node.set("to", static_cast<std::int64_t>(to), 0);
   if (node.op.name() == "CastLike") node.input(1, {.dtype = to});
 }
@@ -48,7 +51,9 @@ void cast(NodePlan& node) {
 void matmul(NodePlan& node) {
   Choices& choices = node.choices;
   const std::optional<Shape>& wanted = node.wanted.shape;
-  Shape left = wanted && wanted->size() > 1 ? *wanted : choose_shape(choices, std::max<std::size_t>(node.builder.usual_rank(), 1));
+  Shape left = wanted && wanted->size() > 1
+                   ? *wanted
+                   : choose_shape(choices, std::max<std::size_t>(node.builder.usual_rank(), 1));
   const std::int64_t columns = wanted && !wanted->empty() ? wanted->back() : choose_size(choices);
   if (wanted) left.back() = choose_size(choices);
   if (node.pliancy(1) == 0 && node.pliancy(0) != 0) {
@@ -104,16 +109,20 @@ void set_padding(NodePlan& node, const Shape& window, bool stays_inside) {
   if (mode && mode.dtype() == DType::String && mode.storage().strings.front() != "NOTSET") return;
   Shape pads(2 * window.size());
   const bool padded = node.choices.chance(60);
-  for (std::size_t i = 0; padded && i < pads.size(); ++i) pads[i] = node.choices.below(stays_inside ? window[i % window.size()] : 3);
+  for (std::size_t i = 0; padded && i < pads.size(); ++i)
+    pads[i] = node.choices.below(stays_inside ? window[i % window.size()] : 3);
   node.set("pads", pads, {});
 }
 
 Shape choose_window(NodePlan& node, const Shape& maps) {
-  if (const std::optional<Shape> window = node.demanded("kernel_shape"); window && std::ranges::count(*window, 0) == 0) return *window;
+  if (const std::optional<Shape> window = node.demanded("kernel_shape"); window && std::ranges::count(*window, 0) == 0)
+    return *window;
   Shape window;
   const bool pointwise = node.choices.chance(15);
   for (std::size_t axis = 2; axis < maps.size(); ++axis) {
-    window.push_back(pointwise ? 1 : std::clamp<std::int64_t>(node.choices.among({2, 3, 1}), 1, std::max<std::int64_t>(maps[axis], 1)));
+    window.push_back(
+        pointwise ? 1
+                  : std::clamp<std::int64_t>(node.choices.among({2, 3, 1}), 1, std::max<std::int64_t>(maps[axis], 1)));
   }
   return window;
 }
@@ -121,7 +130,8 @@ Shape choose_window(NodePlan& node, const Shape& maps) {
 void convolution(NodePlan& node) {
   const Shape maps = feature_maps(node);
   const std::int64_t channels = maps[1];
-  const std::int64_t groups = node.set("group", node.choices.among<std::int64_t>({1, 1, channels, channels % 2 == 0 ? 2 : 1}), 1);
+  const std::int64_t groups =
+      node.set("group", node.choices.among<std::int64_t>({1, 1, channels, channels % 2 == 0 ? 2 : 1}), 1);
   if (groups < 1) throw Rejection{"a convolution has no groups"};
   const std::int64_t each = node.choices.among({2, 1, 3});
   const bool transposed = node.op.name() == "ConvTranspose";
@@ -156,11 +166,14 @@ void channel_norm(NodePlan& node) {
   require_rank(shape, 2);
   std::int64_t count = shape[1];
   if (node.op.name() == "GroupNormalization") {
-    const std::int64_t groups = node.set("num_groups", node.choices.among<std::int64_t>({1, count, count % 2 == 0 ? 2 : 1}), 1);
+    const std::int64_t groups =
+        node.set("num_groups", node.choices.among<std::int64_t>({1, count, count % 2 == 0 ? 2 : 1}), 1);
     if (node.opset < 21) count = groups;
   }
   for (std::size_t slot = 1; slot < 5; ++slot) {
-    node.input(slot, {.shape = Shape{count}, .dtype = node.dtype(), .style = slot == 4 ? std::optional(Style::Positive) : std::nullopt});
+    node.input(slot, {.shape = Shape{count},
+                      .dtype = node.dtype(),
+                      .style = slot == 4 ? std::optional(Style::Positive) : std::nullopt});
   }
   node.set("training_mode", node.output_count > 1 ? 1 : 0, 0);
   node.set("spatial", 1, 1);
@@ -179,7 +192,10 @@ void layer_norm(NodePlan& node) {
 void reduction(NodePlan& node) {
   const std::size_t rank = node.data().size();
   const std::optional<Shape> demanded = node.demanded("axes");
-  const std::size_t count = demanded ? demanded->size() : node.choices.chance(5) ? 0 : node.choices.chance(40) ? 1 + node.choices.below(rank) : 1;
+  const std::size_t count = demanded                  ? demanded->size()
+                            : node.choices.chance(5)  ? 0
+                            : node.choices.chance(40) ? 1 + node.choices.below(rank)
+                                                      : 1;
   const Shape axes = choose_axes(node.choices, rank, count);
   node.set("axes", axes.empty() && node.opset < 18 ? Tensor() : Tensor::of_ints(axes));
 }
@@ -209,7 +225,9 @@ void quantisation(NodePlan& node) {
     each = {shape[from_front(node.set("axis", choose_axis(node.choices, shape.size()), 1), shape.size())]};
   }
   node.input(1, {.shape = each, .dtype = dequantises ? DType::Unknown : node.dtype(), .style = Style::Positive});
-  node.input(2, {.shape = each, .dtype = dequantises || node.wanted.dtype != DType::Unknown ? DType::Unknown : narrow, .style = Style::Whole});
+  node.input(2, {.shape = each,
+                 .dtype = dequantises || node.wanted.dtype != DType::Unknown ? DType::Unknown : narrow,
+                 .style = Style::Whole});
   for (const std::string_view name : {"block_size", "output_dtype", "precision"}) node.set(name, 0, 0);
   if (!each.empty()) node.leave_out("axis");
 }
@@ -229,9 +247,11 @@ void attention(NodePlan& node) {
   Choices& choices = node.choices;
   const Shape q = node.data(4);
   if (q.size() != 4) throw Rejection{"an Attention's queries have no axis for the heads"};
-  const Shape k = node.input(1, {Shape{q[0], choices.chance(30) ? 1 : q[1], choices.chance(50) ? q[2] : choose_size(choices), q[3]}});
+  const Shape k = node.input(
+      1, {Shape{q[0], choices.chance(30) ? 1 : q[1], choices.chance(50) ? q[2] : choose_size(choices), q[3]}});
   require_rank(k, 4);
-  node.input(2, {.shape = Shape{k[0], k[1], k[2], choices.chance(30) ? choose_size(choices) : q[3]}, .dtype = node.dtype()});
+  node.input(
+      2, {.shape = Shape{k[0], k[1], k[2], choices.chance(30) ? choose_size(choices) : q[3]}, .dtype = node.dtype()});
   Shape mask = choose_narrower(choices, {q[0], q[1]});
   mask.insert(mask.end(), {q[2], k[2]});
   node.input(3, {.shape = mask, .dtype = choices.chance(25) ? DType::Bool : node.dtype()});
@@ -250,17 +270,57 @@ void rotary(NodePlan& node) {
   node.set("rotary_embedding_dim", node.choices.chance(50) ? shape[3] : 0, 0);
 }
 
+/// The last axis holds the real and perhaps the imaginary part.
+void fourier(NodePlan& node) {
+  Shape shape = choose_shape(node.choices, node.choices.between(2, 3));
+  shape.push_back(node.choices.between(1, 2));
+  const std::int64_t axis = node.choices.between(1, std::ssize(shape) - 2);
+  node.input(0, {shape});
+  node.set("dft_length", shape[axis] + node.choices.below(2), 0);
+  node.set("axis", axis, 0);
+}
+
+void regions(NodePlan& node) {
+  node.data(4);
+  const std::int64_t count = node.choices.between(1, 3);
+  node.input(1, {.shape = Shape{count, 4},
+                 .value = *Tensor::from_numbers(DType::Float, {4}, std::vector{0.0, 0.5, 1.5, 2.0})});
+  node.input(2, {.value = Tensor::of_ints(Shape(count))});
+}
+
 }  // namespace
 
 Recipe find_arithmetic_recipe(Op op) {
-  static const std::map<std::string_view, Recipe> recipes{
-      {"Attention", attention}, {"AveragePool", pool}, {"BatchNormalization", channel_norm}, {"Cast", cast},
-      {"CastLike", cast}, {"Clip", clip}, {"Conv", convolution}, {"ConvInteger", convolution},
-      {"ConvTranspose", convolution}, {"CumSum", cumulative}, {"DequantizeLinear", quantisation}, {"Dropout", dropout},
-      {"Gemm", gemm}, {"GlobalAveragePool", global_pool}, {"GlobalLpPool", global_pool}, {"GlobalMaxPool", global_pool},
-      {"GroupNormalization", channel_norm}, {"InstanceNormalization", channel_norm}, {"LayerNormalization", layer_norm},
-      {"LpPool", pool}, {"LRN", global_pool}, {"MatMul", matmul}, {"MatMulInteger", matmul}, {"MaxPool", pool},
-      {"QuantizeLinear", quantisation}, {"RMSNormalization", layer_norm}, {"RotaryEmbedding", rotary}, {"TopK", top_k}};
+  static const std::map<std::string_view, Recipe> recipes{{"Attention", attention},
+                                                          {"AveragePool", pool},
+                                                          {"BatchNormalization", channel_norm},
+                                                          {"Cast", cast},
+                                                          {"CastLike", cast},
+                                                          {"Clip", clip},
+                                                          {"Conv", convolution},
+                                                          {"ConvInteger", convolution},
+                                                          {"ConvTranspose", convolution},
+                                                          {"CumSum", cumulative},
+                                                          {"DequantizeLinear", quantisation},
+                                                          {"DFT", fourier},
+                                                          {"Dropout", dropout},
+                                                          {"Gemm", gemm},
+                                                          {"GlobalAveragePool", global_pool},
+                                                          {"GlobalLpPool", global_pool},
+                                                          {"GlobalMaxPool", global_pool},
+                                                          {"GroupNormalization", channel_norm},
+                                                          {"InstanceNormalization", channel_norm},
+                                                          {"LayerNormalization", layer_norm},
+                                                          {"LpPool", pool},
+                                                          {"LRN", global_pool},
+                                                          {"MatMul", matmul},
+                                                          {"MatMulInteger", matmul},
+                                                          {"MaxPool", pool},
+                                                          {"QuantizeLinear", quantisation},
+                                                          {"RMSNormalization", layer_norm},
+                                                          {"RoiAlign", regions},
+                                                          {"RotaryEmbedding", rotary},
+                                                          {"TopK", top_k}};
   if (const auto found = recipes.find(op.name()); found != recipes.end()) return found->second;
   return onnx::is_broadcasting(op) ? elementwise : op.name().starts_with("Reduce") ? reduction : nullptr;
 }

@@ -27,7 +27,8 @@ Tensor choose_indices(Choices& choices, const Shape& shape, std::int64_t size, b
   const bool from_back = choices.chance(25);
   Random random(choices.seed());
   for (std::size_t i = 0; i < indices.size(); ++i) {
-    indices[i] = static_cast<std::int64_t>((ascending ? i : random()) % size) - (from_back && random() % 2 == 0 ? size : 0);
+    indices[i] =
+        static_cast<std::int64_t>((ascending ? i : random()) % size) - (from_back && random() % 2 == 0 ? size : 0);
   }
   return Tensor::of_ints(indices).reshaped(shape);
 }
@@ -55,12 +56,18 @@ void reshape(NodePlan& node) {
   Choices& choices = node.choices;
   const std::optional<Shape>& wanted = node.wanted.shape;
   const std::optional<Shape> demanded = node.demanded("shape");
-  const auto near = [&](std::int64_t rank) { return std::max<std::int64_t>(rank + choices.among({1, -1, 0, 2, -2}), 1); };
+  const auto near = [&](std::int64_t rank) {
+    return std::max<std::int64_t>(rank + choices.among({1, -1, 0, 2, -2}), 1);
+  };
   std::optional<Shape> result = wanted;
   if (demanded && std::ranges::all_of(*demanded, [](std::int64_t size) { return size > 0; })) result = demanded;
-  const Shape shape = node.input(0, {result ? std::optional(choose_regrouping(choices, *result, near(result->size()))) : std::nullopt});
+  const Shape shape =
+      node.input(0, {result ? std::optional(choose_regrouping(choices, *result, near(result->size()))) : std::nullopt});
   if (!result || element_count(*result) != element_count(shape)) {
-    result = choose_regrouping(choices, shape, demanded ? demanded->size() : wanted ? wanted->size() : near(shape.size()));
+    result = choose_regrouping(choices, shape,
+                               demanded ? demanded->size()
+                               : wanted ? wanted->size()
+                                        : near(shape.size()));
   }
   Shape target = *result;
   const bool literal_zero = node.set("allowzero", choices.chance(30) ? 1 : 0, 0) != 0;
@@ -72,10 +79,12 @@ void reshape(NodePlan& node) {
 }
 
 void squeeze(NodePlan& node) {
-  Shape shape = node.wanted.shape.value_or(choose_shape(node.choices, std::max<std::size_t>(node.builder.usual_rank(), 1) - 1));
+  Shape shape =
+      node.wanted.shape.value_or(choose_shape(node.choices, std::max<std::size_t>(node.builder.usual_rank(), 1) - 1));
   const std::size_t count = length_of(node, "axes", 2), rank = shape.size() + count;
   Shape places;
-  for (const std::int64_t axis : node.demanded("axes").value_or(choose_axes(node.choices, rank, count))) places.push_back(from_front(axis, rank));
+  for (const std::int64_t axis : node.demanded("axes").value_or(choose_axes(node.choices, rank, count)))
+    places.push_back(from_front(axis, rank));
   std::ranges::sort(places);
   for (const std::size_t place : places) shape.insert(shape.begin() + std::min(place, shape.size()), 1);
   shape = node.input(0, {shape});
@@ -95,7 +104,8 @@ void unsqueeze(NodePlan& node) {
     axes.push_back(axis);
   }
   const Shape found = node.input(0, {shape});
-  node.set("axes", found == shape && axes.size() == count ? axes : choose_axes(node.choices, found.size() + count, count), {});
+  node.set("axes",
+           found == shape && axes.size() == count ? axes : choose_axes(node.choices, found.size() + count, count), {});
 }
 
 void concat(NodePlan& node) {
@@ -116,7 +126,8 @@ void split(NodePlan& node) {
   const std::int64_t proposal = choose_axis(node.choices, shape.size());
   shape[from_front(proposal, shape.size())] *= parts;
   const Shape found = node.input(0, {shape});
-  const std::int64_t axis = node.set("axis", found.size() == shape.size() ? proposal : choose_axis(node.choices, found.size()), 0);
+  const std::int64_t axis =
+      node.set("axis", found.size() == shape.size() ? proposal : choose_axis(node.choices, found.size()), 0);
   const std::int64_t length = found[from_front(axis, found.size())];
   Shape sizes(parts, length / parts);
   sizes.back() += length % parts;
@@ -132,7 +143,8 @@ std::optional<std::int64_t> end_of_last_slice(NodePlan& node) {
   const Model& model = node.builder.model;
   std::optional<std::int64_t> end;
   for (const Use use : model.readers(node.built(0))) {
-    const Tensor ends = model.op(use.node) == node.op ? node.builder.analysis.constant(model.input(use.node, 2)) : Tensor();
+    const Tensor ends =
+        model.op(use.node) == node.op ? node.builder.analysis.constant(model.input(use.node, 2)) : Tensor();
     if (ends && ends.size() == 1) end = ends.integer_at(0);
   }
   return end;
@@ -142,7 +154,8 @@ void slice(NodePlan& node) {
   constexpr std::int64_t kFar = std::numeric_limits<std::int64_t>::max();
   Choices& choices = node.choices;
   const Shape shape = node.data();
-  const std::size_t count = std::min(node.demanded("axes") ? length_of(node, "axes", 1) : length_of(node, "starts", shape.size()), shape.size());
+  const std::size_t count = std::min(
+      node.demanded("axes") ? length_of(node, "axes", 1) : length_of(node, "starts", shape.size()), shape.size());
   Shape first_axes(count), steps(count), starts, ends;
   std::iota(first_axes.begin(), first_axes.end(), 0);
   const Shape axes = node.set("axes", choose_axes(choices, shape.size(), count), first_axes);
@@ -171,7 +184,8 @@ void pad(NodePlan& node) {
   Choices& choices = node.choices;
   const std::optional<Shape> demanded = node.demanded("pads");
   std::size_t count = node.data(demanded ? std::optional(demanded->size() / 2) : std::nullopt).size();
-  if (node.mentions("axes") || choices.chance(20)) count = node.set("axes", choose_axes(choices, count, 1 + choices.below(count)), Shape(count)).size();
+  if (node.mentions("axes") || choices.chance(20))
+    count = node.set("axes", choose_axes(choices, count, 1 + choices.below(count)), Shape(count)).size();
   const std::size_t first = choices.chance(25) || count < 3 ? 0 : 2;  // Mostly the batch and the channels stay.
   const std::size_t kind = choices.weighted({80, 10, 10});            // Growing, cropping too, or nothing.
   Shape pads(2 * count);
@@ -230,25 +244,30 @@ void by_rows(NodePlan& node) {
 
 void shape_of(NodePlan& node) {
   const Tensor& sizes = node.wanted.value;
-  const bool is_shape = sizes && is_integer(sizes.dtype()) && std::ranges::min(padded_numbers(sizes)) >= 0 && std::ranges::max(padded_numbers(sizes)) < 100;
+  const bool is_shape = sizes && is_integer(sizes.dtype()) && std::ranges::min(padded_numbers(sizes)) >= 0 &&
+                        std::ranges::max(padded_numbers(sizes)) < 100;
   node.input(0, {is_shape ? std::optional(to_shape(sizes)) : std::nullopt});
 }
 
 void constant_of_shape(NodePlan& node) {
-  node.input(0, {.value = Tensor::of_ints(node.wanted.shape.value_or(choose_shape(node.choices, node.builder.usual_rank())))});
-  node.set("value", choose_constant(node.choices, node.builder.dtype_for(node.wanted), {1}, node.builder.hints.numbers));
+  node.input(
+      0, {.value = Tensor::of_ints(node.wanted.shape.value_or(choose_shape(node.choices, node.builder.usual_rank())))});
+  node.set("value",
+           choose_constant(node.choices, node.builder.dtype_for(node.wanted), {1}, node.builder.hints.numbers));
 }
 
 void constant(NodePlan& node) {
   const Shape shape = node.wanted.shape.value_or(choose_shape(node.choices, node.builder.usual_rank()));
-  node.insist("value").set("value", choose_constant(node.choices, node.builder.dtype_for(node.wanted), shape, node.builder.hints.numbers));
+  node.insist("value").set(
+      "value", choose_constant(node.choices, node.builder.dtype_for(node.wanted), shape, node.builder.hints.numbers));
   for (const onnx::AttributeSchema& other : node.schema->attributes) node.leave_out(other.name.text());
 }
 
 void range(NodePlan& node) {
   const std::int64_t start = node.choices.between(0, 2), step = node.choices.among({1, 2, -1});
   const Shape numbers{start, start + step * choose_size(node.choices), step};
-  for (std::size_t slot = 0; slot < numbers.size(); ++slot) node.input(slot, {.value = Tensor::of_ints({&numbers[slot], 1}).reshaped({})});
+  for (std::size_t slot = 0; slot < numbers.size(); ++slot)
+    node.input(slot, {.value = Tensor::of_ints({&numbers[slot], 1}).reshaped({})});
 }
 
 void trilu(NodePlan& node) {
@@ -281,13 +300,31 @@ void resize(NodePlan& node) {
 }  // namespace
 
 Recipe find_layout_recipe(std::string_view op) {
-  static const std::map<std::string_view, Recipe> recipes{
-      {"Concat", concat}, {"Constant", constant}, {"ConstantOfShape", constant_of_shape}, {"DepthToSpace", blocks},
-      {"Expand", expand}, {"Gather", gather}, {"GatherElements", by_elements}, {"GatherND", by_rows}, {"Pad", pad},
-      {"Range", range}, {"Reshape", reshape}, {"Resize", resize}, {"Scatter", by_elements},
-      {"ScatterElements", by_elements}, {"ScatterND", by_rows}, {"Shape", shape_of}, {"Slice", slice},
-      {"SpaceToDepth", blocks}, {"Split", split}, {"Squeeze", squeeze}, {"Tile", tile}, {"Transpose", transpose},
-      {"Trilu", trilu}, {"Unsqueeze", unsqueeze}, {"Upsample", resize}};
+  static const std::map<std::string_view, Recipe> recipes{{"Concat", concat},
+                                                          {"Constant", constant},
+                                                          {"ConstantOfShape", constant_of_shape},
+                                                          {"DepthToSpace", blocks},
+                                                          {"Expand", expand},
+                                                          {"Gather", gather},
+                                                          {"GatherElements", by_elements},
+                                                          {"GatherND", by_rows},
+                                                          {"Pad", pad},
+                                                          {"Range", range},
+                                                          {"Reshape", reshape},
+                                                          {"Resize", resize},
+                                                          {"Scatter", by_elements},
+                                                          {"ScatterElements", by_elements},
+                                                          {"ScatterND", by_rows},
+                                                          {"Shape", shape_of},
+                                                          {"Slice", slice},
+                                                          {"SpaceToDepth", blocks},
+                                                          {"Split", split},
+                                                          {"Squeeze", squeeze},
+                                                          {"Tile", tile},
+                                                          {"Transpose", transpose},
+                                                          {"Trilu", trilu},
+                                                          {"Unsqueeze", unsqueeze},
+                                                          {"Upsample", resize}};
   const auto found = recipes.find(op);
   return found != recipes.end() ? found->second : nullptr;
 }

@@ -84,7 +84,9 @@ bool is_shaken_input(Op op, std::size_t slot) {
 }
 
 /// A few units in the last place. Attributes are floats, so a double is trusted no further than a float.
-double relative_noise(DType dtype) { return dtype == DType::Float16 ? 0x1p-10 : dtype == DType::BFloat16 ? 0x1p-7 : 0x1p-21; }
+double relative_noise(DType dtype) {
+  return dtype == DType::Float16 ? 0x1p-10 : dtype == DType::BFloat16 ? 0x1p-7 : 0x1p-21;
+}
 
 /// For most operators, what is lost by underflow.
 double absolute_noise(Op op, DType dtype) {
@@ -129,7 +131,9 @@ class Shaker {
 
   DType dtype_of(ValueId value) { return analysis_.facts(value).dtype; }
   bool is_shaken(ValueId value) { return value && is_floating(dtype_of(value)) && is_arithmetic(dtype_of(value)); }
-  ValueId scaled(ValueId value, ValueId like) { return add(kMul, {value, noise(like, 1, relative_noise(dtype_of(like)))}); }
+  ValueId scaled(ValueId value, ValueId like) {
+    return add(kMul, {value, noise(like, 1, relative_noise(dtype_of(like)))});
+  }
 
   ValueId noise(ValueId like, double middle, double reach) {
     const ValueId input = model_.add_input(kMain, {}, {dtype_of(like)});
@@ -187,7 +191,8 @@ runtime::Feed RoundingProbe::with_noise(runtime::Feed feed, const Trace& trace) 
   return feed;
 }
 
-std::vector<std::vector<double>> RoundingProbe::spread(const runtime::Feed& feed, const Trace& trace, std::span<const Tensor> results) {
+std::vector<std::vector<double>> RoundingProbe::spread(const runtime::Feed& feed, const Trace& trace,
+                                                       std::span<const Tensor> results) {
   std::vector<std::vector<double>> spreads;
   for (const Tensor& result : results) spreads.emplace_back(result.size());
   for (int run = 0; session_ && run < kShakenRuns; ++run) {

@@ -29,7 +29,8 @@ class RoundingProbe {
   /// For each element of each of the model's `results` on `feed`, the furthest that shaking moves it. Infinite where
   /// it turns a number into NaN or infinity, or back. Zeros if the shaken model does not run. A value that `trace`
   /// lacks, as in a nested graph, is shaken as a whole.
-  std::vector<std::vector<double>> spread(const runtime::Feed& feed, const Trace& trace, std::span<const Tensor> results);
+  std::vector<std::vector<double>> spread(const runtime::Feed& feed, const Trace& trace,
+                                          std::span<const Tensor> results);
 
   /// An input of the shaken model. ONNX Runtime has no random operators in its newest opsets.
   struct Noise {

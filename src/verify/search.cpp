@@ -90,7 +90,7 @@ class Search {
   Search(const Subject& subject, const VerifyOptions& options, std::span<std::uint8_t> journal)
       : subject_(subject), options_(options), journal_(journal), random_(options.seed), verdict_{subject.rule().name} {}
 
-  Verdict run() && {
+  RuleVerdict run() && {
     for (std::size_t origin = 0; origin < subject_.origin_count() && goes_on(); ++origin) explore({origin}, nullptr);
     while (goes_on()) {
       const Source source = next_source();
@@ -98,11 +98,11 @@ class Search {
     }
     if (refuted_) {
       shrink();
-      verdict_.outcome = Verdict::Outcome::Refuted;
+      verdict_.outcome = RuleVerdict::Outcome::Refuted;
       verdict_.reason = boost::trim_copy(refuted_->judgement.reason);
       verdict_.counterexample = make_counterexample(refuted_->firing, refuted_->judgement);
     } else if (verdict_.instances != 0) {
-      verdict_.outcome = Verdict::Outcome::NoneFound;
+      verdict_.outcome = RuleVerdict::Outcome::NoneFound;
     } else {
       verdict_.reason = why_unverified();
     }
@@ -209,7 +209,7 @@ class Search {
   }
 
   void note_deviation(Deviation deviation) {
-    std::optional<Verdict::Error>& largest = verdict_.largest_error;
+    std::optional<RuleVerdict::Error>& largest = verdict_.largest_error;
     if (subject_.rule().approximate && (!largest || deviation.error > largest->size))
       largest = {deviation.error, deviation.original};
   }
@@ -256,7 +256,7 @@ class Search {
   std::span<std::uint8_t> journal_;
   volatile std::uint8_t* step_ = nullptr;
   Random random_;
-  Verdict verdict_;
+  RuleVerdict verdict_;
   std::size_t attempts_ = 0, wasted_runs_ = 0;
   std::array<std::size_t, kSourceCount> costs_{};
   Pool misses_, pattern_hits_, example_hits_;
@@ -270,7 +270,7 @@ class Search {
 
 std::size_t journal_size(const VerifyOptions& options) { return most_attempts(options) + kShrinkingAttempts; }
 
-Verdict search(const Subject& subject, const VerifyOptions& options, std::span<std::uint8_t> journal) {
+RuleVerdict search(const Subject& subject, const VerifyOptions& options, std::span<std::uint8_t> journal) {
   return Search(subject, options, journal).run();
 }
 

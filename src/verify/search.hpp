@@ -13,6 +13,6 @@ std::size_t journal_size(const VerifyOptions& options);
 
 /// Searches for a counterexample to one rule, and shrinks it. Meant as a Job: started again with the journal of a
 /// search that died, it takes the same steps and leaves out the one that was fatal.
-Verdict search(const Subject& subject, const VerifyOptions& options, std::span<std::uint8_t> journal);
+RuleVerdict search(const Subject& subject, const VerifyOptions& options, std::span<std::uint8_t> journal);
 
 }  // namespace regraft::verify

@@ -35,9 +35,11 @@ RIGHT = {
     "cancels": "Add(Mul(x: float | double, a), Mul(x, b)) => x * (a + b)",
     "lists": "Concat(*Relu(xs), axis=a) => Relu(Concat(*xs, axis=a))",
     "chain": "Abs((Neg | Identity)*(Abs(x))) => Abs(x)",
-    "siblings": "ys = each MatMul(same x, ws: const [_, ns]) => ys = Split(MatMul(x, Concat(*ws, axis=1)), split=ns, axis=-1)",
+    "siblings": """ys = each MatMul(same x, ws: const [_, ns])
+        => ys = Split(MatMul(x, Concat(*ws, axis=1)), split=ns, axis=-1)""",
     "two_roots": "a = Neg(x); b = Abs(x) => b = Max(x, a)",
-    "long_condition": "Relu(x) where rank(x) == 3 and dtype(x) == double and dim(x, 0) == 5 and dim(x, 2) == 1 => Max(x, 0)",
+    "long_condition": """Relu(x) where rank(x) == 3 and dtype(x) == double and dim(x, 0) == 5 and dim(x, 2) == 1
+        => (x + Abs(x)) / 2""",
 }
 
 
