@@ -38,9 +38,9 @@ std::optional<std::int64_t> to_size(std::string_view text) {
 
 /// The name ends at the last colon, since TensorFlow's names have one of their own.
 std::pair<std::string, std::vector<Dimension>> parse_shape(const std::string& text) {
-  const UsageError wrong{fmt::format("--input-shape {} is not of the form NAME:1,3,224,224", text)};
+  const std::string wrong = fmt::format("--input-shape {} is not of the form NAME:1,3,224,224", text);
   const std::size_t colon = text.rfind(':');
-  if (colon == std::string::npos) throw wrong;
+  if (colon == std::string::npos) throw UsageError{wrong};
   std::vector<Dimension> shape;
   for (const std::string& item : split_list(std::string_view(text).substr(colon + 1))) {
     if (item == "?" || item == "-1") {
@@ -50,7 +50,7 @@ std::pair<std::string, std::vector<Dimension>> parse_shape(const std::string& te
     } else if (std::isalpha(static_cast<unsigned char>(item[0])) != 0 || item[0] == '_') {
       shape.push_back({.name = Symbol(item)});
     } else {
-      throw wrong;
+      throw UsageError{wrong};
     }
   }
   return {text.substr(0, colon), shape};
@@ -102,7 +102,8 @@ int run() {
   }
   if (files.model.empty()) throw UsageError{"MODEL is required"};
   if (files.output.empty()) throw UsageError{"--output is required"};
-  const auto decoding = std::async(standard_rules);  // On another core, while the model is read.
+  // On another core, while the model is read.
+  [[maybe_unused]] const auto decoding = std::async(standard_rules);
   const OptimizeOptions options = read_options();
   return files.run([&](Model& model) { return optimize(model, options); });
 }

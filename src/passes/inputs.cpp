@@ -131,19 +131,30 @@ void check_nodes(analysis::Analysis& analysis) {
   }
 }
 
-void declare_outputs(Model& model, analysis::Analysis& analysis) {
-  for (const Port& port : model.graph(Model::main_graph()).outputs) {
-    const TensorType* declared = model.declared_type(port.value);
-    const TensorType inferred = analysis.tensor_type(analysis.facts(port.value));
-    if (declared == nullptr || declared->dtype == DType::Unknown || !inferred.shape) continue;
-    TensorType type{declared->dtype, inferred.shape};
-    if (declared->shape && declared->shape->size() == type.shape->size()) {
-      for (std::size_t axis = 0; axis < type.shape->size(); ++axis) {
-        const Dimension old = (*declared->shape)[axis];
-        if ((*type.shape)[axis].size < 0 && old != Dimension()) (*type.shape)[axis] = old;
+/// Inferred sizes overrule the declared ones, which a dynamic dimension may have let stand although they were stale.
+void redeclare(Model& model, analysis::Analysis& analysis, ValueId value) {
+  const TensorType* declared = model.declared_type(value);
+  if (declared == nullptr || declared->dtype == DType::Unknown) return;
+  const TensorType inferred = analysis.tensor_type(analysis.facts(value));
+  if (!inferred.shape) return;
+  TensorType type{declared->dtype, inferred.shape};
+  if (declared->shape && declared->shape->size() == type.shape->size()) {
+    for (std::size_t axis = 0; axis < type.shape->size(); ++axis) {
+      const Dimension old = (*declared->shape)[axis];
+      if ((*type.shape)[axis].size < 0 && old != Dimension()) (*type.shape)[axis] = old;
+    }
+  }
+  if (type != *declared) model.declare_type(value, type);
+}
+
+void redeclare_results(Model& model, analysis::Analysis& analysis) {
+  for (const GraphId graph : model.graphs()) {
+    if (model.outermost(graph) != Model::main_graph()) continue;
+    for (const NodeId node : model.nodes(graph)) {
+      for (const ValueId output : model.outputs(node)) {
+        if (output) redeclare(model, analysis, output);
       }
     }
-    if (type != *declared) model.declare_type(port.value, type);
   }
 }
 
@@ -168,7 +179,7 @@ void set_input_shapes(Model& model, const std::map<std::string, std::vector<Dime
   check_defaults(model);
   analysis::Analysis analysis(model);
   check_nodes(analysis);
-  declare_outputs(model, analysis);
+  redeclare_results(model, analysis);
 }
 
 }  // namespace regraft::passes

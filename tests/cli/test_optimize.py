@@ -45,6 +45,26 @@ def test_new_input_shapes_reach_every_declaration(flags, expected):
     assert_equivalent(free, after, [random_inputs(after, 2)])
 
 
+def test_shapes_left_from_a_static_export_are_corrected():
+    before = parse("g (float[N,3] x) => (float[1,3] y) <float[1,3] e> { e = Exp(x)  y = Sin(e) }")
+    after, _ = optimize(before, "--dim=N=4")
+    assert shapes(after) == [[4, 3], [4, 3]]
+    assert_equivalent(before, after, [random_inputs(after, 2)])
+
+
+def test_new_constants_suit_a_file_that_lists_its_weights_as_inputs():
+    before = parse(
+        """g (float[N] x, bool c, float k) => (float[N] y) <float k = {2}> { e = Exp(k)  p = Pow(x, k)
+          y = If(c) <then_branch = t () => (float[N] a) { n = Neg(e)  a = Mul(p, n) },
+                     else_branch = f () => (float[N] b) { b = Add(p, e) }> }""",
+        8,
+    )
+    before.ir_version = 3
+    after, _ = optimize(before)
+    assert "Exp" not in operators(after)
+    assert_equivalent(before, after)
+
+
 def test_a_fixed_dimension_lets_shapes_fold():
     before = parse("g (float[N] x) => (float[N] y) { n = Shape(x)  f = Cast <to = 1> (n)  y = Pow(f, x) }")
     after, _ = optimize(before, "--dim=N=3")

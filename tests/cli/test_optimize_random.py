@@ -5,7 +5,6 @@ import random
 
 import numpy as np
 import pytest
-
 from helpers import assert_equivalent, parse
 from optimizing import optimize
 
