@@ -87,6 +87,7 @@ std::vector<Id> ids_in(const ModelPtr& owner, const std::vector<Handle<Id>>& all
 
 void bind_graph(nb::module_& module, nb::class_<OwnedModel>& model);
 void bind_rules(nb::module_& module);
+void bind_verify(nb::module_& module);
 void bind_work(nb::module_& module, nb::class_<OwnedModel>& model);
 
 }  // namespace regraft::python

@@ -199,4 +199,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   bind_rules(module);
   bind_graph(module, model);
   bind_work(module, model);
+  bind_verify(module);
 }

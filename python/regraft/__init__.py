@@ -16,12 +16,14 @@ from regraft._calls import (
     match,
     optimize,
     partition,
+    verify,
 )
 from regraft._core import VERSION as __version__
 from regraft._core import Graph, Model, Node, RuleSet, Value, parse, standard_rules
 from regraft._records import (
     AttributeReference,
     Comparison,
+    Counterexample,
     Diagnostic,
     Difference,
     Error,
@@ -31,11 +33,13 @@ from regraft._records import (
     Partition,
     Report,
     TensorType,
+    Verdict,
 )
 
 __all__ = [
     "AttributeReference",
     "Comparison",
+    "Counterexample",
     "Diagnostic",
     "Difference",
     "Error",
@@ -50,6 +54,7 @@ __all__ = [
     "RuleSet",
     "TensorType",
     "Value",
+    "Verdict",
     "__version__",
     "apply",
     "check",
@@ -64,4 +69,5 @@ __all__ = [
     "parse",
     "partition",
     "standard_rules",
+    "verify",
 ]

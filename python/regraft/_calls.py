@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, overload
 
 from regraft import _core
 from regraft._core import Model, RuleSet
-from regraft._records import Comparison, Diagnostic, Explanation, Match, Partition, Report
+from regraft._records import Comparison, Diagnostic, Explanation, Match, Partition, Report, Verdict
 
 if TYPE_CHECKING:  # Importing onnx takes longer than optimising a small model, so only a ModelProto brings it in.
     from typing import TypeAlias
@@ -185,6 +185,11 @@ def match(model: AnyModel, rules: AnyRules) -> list[Match]:
 def explain(model: AnyModel, rules: AnyRules, rule: str, node: str = "") -> Explanation:
     """Where `rule` fires, and its nearest misses: everywhere, or round the node or value named `node`."""
     return _view(model).explain(_rules(rules), rule, node)
+
+
+def verify(rules: AnyRules, *, only: Sequence[str] = (), seed: int = 0, budget: int | None = None) -> list[Verdict]:
+    """Search for a model on which a rule changes the result, among `budget` models for each rule or those in `only`."""
+    return _core.verify(_rules(rules), only, seed, budget)
 
 
 def compare(first: AnyModel, second: AnyModel, **options: Unpack[CompareOptions]) -> Comparison:

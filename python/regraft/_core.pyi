@@ -294,3 +294,5 @@ def model_from_bytes(data: bytes, folder: str | os.PathLike | None) -> Model: ..
 
 def parse(text: str) -> Model:
     """A model from ONNX text syntax."""
+
+def verify(rules: RuleSet, names: Sequence[str], seed: int, budget: int | None) -> list[regraft._records.Verdict]: ...

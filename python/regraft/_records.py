@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import ArrayLike
 
-    from regraft._core import Node, Value
+    from regraft._core import Model, Node, Value
 
     Operand: TypeAlias = Value | Node | ArrayLike | None
 
@@ -129,3 +129,26 @@ class Partition:
     inputs: list[Value]
     outputs: list[Value]
     forced_by: list[Node]
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """A model and its rewritten form. The defaults of their inputs show the fault; `text` has it all for reading."""
+
+    before: Model
+    after: Model
+    text: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the search found for one rule, which fired on `instances` models. It is true only for "none found"."""
+
+    rule: str
+    outcome: Literal["none found", "refuted", "not verified"]
+    instances: int
+    description: str
+    counterexample: Counterexample | None = field(repr=False)
+
+    def __bool__(self) -> bool:
+        return self.outcome == "none found"

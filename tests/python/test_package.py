@@ -1,6 +1,7 @@
 """The Python package, from build/python."""
 
 import ast
+import itertools
 import pickle
 import subprocess
 import sys
@@ -171,6 +172,20 @@ def test_compare():
     assert regraft.compare(relus(), wrong, inputs={"x": np.ones((1, 3), np.float32)}, runs=0)
     other = regraft.compare(relus(), wrong, inputs={"x": np.full((1, 3), -100, np.float32)}, runs=0)
     assert not other and (other.outputs[0].name, other.outputs[0].largest, other.speedup) == ("y", 1, None)
+
+
+def test_verify_runs_python_externs_beside_a_busy_thread():
+    text = TWICE + "\nextern yes(x)\nrule wrong { Abs(x) where yes(x) => x }"
+    rules, done = regraft.compile(text, externs={"yes": lambda x: True}), threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(lambda: all(not done.is_set() for _ in itertools.count()))
+        try:
+            right, wrong = regraft.verify(rules, budget=10)
+        finally:
+            done.set()
+    assert right and (right.rule, right.instances, right.counterexample) == ("relu_twice", 10, None)
+    assert not wrong and wrong.outcome == "refuted"
+    assert not regraft.compare(wrong.counterexample.before, wrong.counterexample.after, runs=0)
 
 
 def test_partition_and_extract():
