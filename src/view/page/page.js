@@ -65,7 +65,7 @@ function drawArrow(arrow, top) {
   const points = arrow.points.split(" ").map(numbers).map(([x, y]) => [x, Number((top - y).toFixed(1))]);
   // The label sits on the arrow, a little before its head.
   const [[fromX, fromY], [toX, toY]] = points.slice(-2);
-  const back = 15 / (Math.hypot(toX - fromX, toY - fromY) || 1);
+  const back = 16 / Math.max(Math.abs(toY - fromY), Math.abs(toX - fromX) / 2, 1);
   const [x, y] = [toX - (toX - fromX) * back, toY - (toY - fromY) * back + 3].map((n) => n.toFixed(1));
   return svg("g", {}, [
     svg("path", { class: "arrow", d: `M${points[0]}C${points.slice(1).join(" ")}` }),
