@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 from helpers import ROOT, assert_equivalent, load, operators
 
@@ -29,6 +30,14 @@ def test_a_project_builds_against_a_moved_installation(tmp_path):
     assert "not found" not in libraries and str(TOOLCHAIN) not in libraries and str(ROOT) not in libraries
     outside = set(re.findall(r"(\S+)\.so\S* => (?!" + re.escape(str(prefix)) + ")", libraries))
     assert outside <= {"libc", "libm", "libdl", "librt", "libpthread", "libgcc_s", "libstdc++"}
+    # The toolchain's Python has a newer libstdc++ of its own, which loading ours first must not displace.
+    load_ours = "import ctypes, sys; ctypes.CDLL(sys.argv[1]); print(open('/proc/self/maps').read())"
+    assert f"{TOOLCHAIN}/lib/libstdc++" in call(sys.executable, "-c", load_ours, prefix / "lib" / "libregraft.so")
+    unique = re.findall(
+        r" u (\S*kMiniParseTable)",
+        call(next(TOOLCHAIN.glob("bin/*-gnu-nm")), "-D", *prefix.glob("lib/regraft/*protobuf*")),
+    )
+    assert unique and all(name.startswith("regraft") for name in unique)
     assert (prefix / "share/regraft/licenses/libprotobuf/LICENSE").exists()
 
     project = shutil.copytree(ROOT / "examples" / "cmake", tmp_path / "my project")
