@@ -95,11 +95,12 @@ def try_damage(arguments: argparse.Namespace, damage: Damage) -> str:
         folder = Path(shutil.copytree(arguments.patterns, Path(temporary) / "patterns"))
         (folder / damage.file.name).write_text(damage.apply())
         outcome = verify(arguments.regraft, folder, damage)
-        longer = ("--seed", "1", "--budget", arguments.long_budget)
-        if outcome == "survived" and verify(arguments.regraft, folder, damage, *longer) == "refuted":
-            return "missed"
+        options: tuple[str, ...] = ()
+        if outcome == "survived":
+            options = ("--seed", "1", "--budget", arguments.long_budget)
+            outcome = "missed" if verify(arguments.regraft, folder, damage, *options) == "refuted" else outcome
         shutil.copy(damage.file, folder)
-        if outcome == "refuted" and verify(arguments.regraft, folder, damage) == "refuted":
+        if outcome in ("refuted", "missed") and verify(arguments.regraft, folder, damage, *options) == "refuted":
             return "wrong already"
         return outcome
 

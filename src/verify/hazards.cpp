@@ -1,6 +1,7 @@
 #include "verify/hazards.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "analysis/analysis.hpp"
 #include "verify/data.hpp"
@@ -9,7 +10,8 @@
 namespace regraft::verify {
 namespace {
 
-const Symbol kOutputPadding("output_padding"), kStrides("strides"), kMode("mode"), kRotaryDim("rotary_embedding_dim");
+const Symbol kOutputPadding("output_padding"), kStrides("strides"), kMode("mode"), kKernelShape("kernel_shape"),
+    kPads("pads"), kRotaryDim("rotary_embedding_dim");
 
 /// A Conv without channels never ends, a Gemm without an inner axis forgets `beta`, Attention takes no empty input, and
 /// the others crash.
@@ -40,11 +42,12 @@ bool pads_beyond_stride(const Model& model, NodeId node) {
 bool wraps_too_far(analysis::Analysis& analysis, NodeId node) {
   const Model& model = analysis.model();
   const Attribute* mode = model.attribute(node, kMode);
-  if (mode == nullptr || mode->value != AttributeValue(std::string("wrap"))) return false;
+  const bool reflects = mode != nullptr && mode->value == AttributeValue(std::string("reflect"));
+  if (!reflects && (mode == nullptr || mode->value != AttributeValue(std::string("wrap")))) return false;
   const Tensor widths = analysis.constant(model.input(node, 1));
   const auto &before = analysis.facts(model.input(node, 0)).shape, &after = analysis.facts(model.output(node)).shape;
-  const auto at_most_doubles = [](analysis::Dim from, analysis::Dim to) {
-    return to.is_number() && to.number() <= 2 * from.number();
+  const auto at_most_doubles = [&](analysis::Dim from, analysis::Dim to) {
+    return to.is_number() && to.number() <= 2 * from.number() - (reflects ? 1 : 0);
   };
   return !widths || !before || !after || !std::ranges::equal(*before, *after, at_most_doubles) ||
          std::ranges::any_of(numbers_of(widths), [](long double width) { return width < 0; });
@@ -59,10 +62,43 @@ bool rotates_odd_length(analysis::Analysis& analysis, NodeId node) {
   return (length != nullptr && *length % 2 != 0) || (shape && !shape->empty() && shape->back().number() % 2 != 0);
 }
 
+bool looks_beyond_angles(analysis::Analysis& analysis, NodeId node) {
+  const Model& model = analysis.model();
+  const ValueId positions = model.op(node).name() == "RotaryEmbedding" ? model.input(node, 3) : ValueId();
+  const Tensor* stored = positions ? model.initializer(positions) : nullptr;
+  if (stored == nullptr || !is_arithmetic(stored->dtype())) return false;
+  const auto& table = analysis.facts(model.input(node, 1)).shape;
+  const std::int64_t rows = table && !table->empty() ? table->front().number() : 0;
+  return std::ranges::any_of(numbers_of(*stored), [&](long double row) { return row < 0 || row >= rows; });
+}
+
 bool transforms_no_signal(analysis::Analysis& analysis, NodeId node) {
   if (analysis.model().op(node).name() != "DFT") return false;
   const auto& shape = analysis.facts(analysis.model().input(node, 0)).shape;
   return !shape || shape->size() < 3 || shape->back().number() > 2;
+}
+
+/// ONNX Runtime runs these, and makes up what is missing.
+bool has_misfit_inputs(analysis::Analysis& analysis, NodeId node) {
+  const Model& model = analysis.model();
+  if (analysis.facts(model.output(node)).invalid) return true;
+  const auto& first = analysis.facts(model.input(node, 0)).shape;
+  if (!first || first->empty()) return false;
+  if (model.op(node).name() == "Attention") {
+    return std::ranges::any_of(std::array{1, 2}, [&](std::size_t slot) {
+      const auto& other = analysis.facts(model.input(node, slot)).shape;
+      return other && !other->empty() && analysis.dims().equal(other->front(), first->front()) == false;
+    });
+  }
+  const Shape window = list_attribute(model, node, kKernelShape);
+  if (!model.op(node).name().ends_with("Pool") || window.size() + 2 != first->size()) return false;
+  Shape pads = list_attribute(model, node, kPads);
+  pads.resize(2 * window.size());
+  for (std::size_t axis = 0; axis < window.size(); ++axis) {
+    const analysis::Dim size = (*first)[axis + 2];
+    if (size.is_number() && size.number() + pads[axis] + pads[axis + window.size()] < window[axis]) return true;
+  }
+  return false;
 }
 
 bool divides_by_zero(analysis::Analysis& analysis, NodeId node) {
@@ -94,9 +130,11 @@ std::optional<std::string> find_hazard(const Model& model) {
   analysis::Analysis analysis(model);
   for (const NodeId node : model.nodes(kMain)) {
     if (pads_beyond_stride(model, node)) return "an output_padding is not less than its stride";
-    if (wraps_too_far(analysis, node)) return "a Pad wraps round more than once";
+    if (wraps_too_far(analysis, node)) return "a Pad wraps or reflects more than once";
     if (rotates_odd_length(analysis, node)) return "a RotaryEmbedding turns an odd number of elements";
     if (transforms_no_signal(analysis, node)) return "the input of a DFT is neither real nor complex";
+    if (has_misfit_inputs(analysis, node)) return "the inputs of a node do not fit it";
+    if (looks_beyond_angles(analysis, node)) return "a position lies outside a RotaryEmbedding's tables";
     if (divides_by_zero(analysis, node)) return "an integer is divided by zero";
   }
   return std::nullopt;

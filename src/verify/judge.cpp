@@ -13,6 +13,7 @@
 #include "onnx/schema.hpp"
 #include "regraft/error.hpp"
 #include "verify/data.hpp"
+#include "verify/hazards.hpp"
 #include "verify/rounding.hpp"
 
 namespace regraft::verify {
@@ -74,7 +75,8 @@ std::optional<std::string> find_invalidity(Model model, const runtime::Feed& fee
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     model.declare_type(graph.outputs[i].value, fixed_type(outputs[i].dtype(), outputs[i].shape()));
   }
-  return onnx::check_model(model);
+  const std::optional<std::string> objection = onnx::check_model(model);
+  return objection ? objection : find_hazard(model);
 }
 
 bool draws_random_numbers(const Model& model) {
