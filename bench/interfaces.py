@@ -28,6 +28,7 @@ model = onnx.load(source)
 start = time.perf_counter()
 {statement}
 print(time.perf_counter() - start)"""
+    scratch("ours.onnx").unlink(missing_ok=True)
     return float(run([sys.executable, "-c", program, model, scratch("ours.onnx")]).stdout)
 
 

@@ -26,6 +26,10 @@ def run(command: Command) -> subprocess.CompletedProcess[str]:
 
 
 def wall_seconds(command: Command) -> float:
+    """An earlier output is removed first: freeing it is the file system's time."""
+    for option, target in zip(command, command[1:]):
+        if option == "-o" and isinstance(target, Path):
+            target.unlink(missing_ok=True)
     start = time.perf_counter()
     run(command)
     return time.perf_counter() - start

@@ -21,6 +21,7 @@ def optimize(model: Path, *options: str) -> Command:
 
 
 def run_peer(peer: str, model: Path) -> dict[str, float]:
+    scratch("theirs.onnx").unlink(missing_ok=True)
     printed = run([peers_python(), HERE / "run_peer.py", peer, model, scratch("theirs.onnx")]).stdout
     figures: dict[str, float] = json.loads(printed.splitlines()[-1])
     return figures
