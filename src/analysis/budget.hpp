@@ -1,11 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
+#include "analysis/analysis.hpp"
 #include "regraft/model.hpp"
 
 namespace regraft::analysis {
+
+/// The size of a constant, if that can be told without computing it. At most 2^48, so that sums cannot overflow.
+std::optional<std::int64_t> predicted_bytes(const Facts& facts);
 
 /// Keeps folding from making a model much larger: over a whole run, its constants may grow by an eighth plus 512 KiB.
 class SizeBudget {

@@ -1,8 +1,6 @@
 #include "cli/measuring.hpp"
 
-#include <fmt/format.h>
-
-#include <charconv>
+#include "cli/sizes.hpp"
 
 namespace regraft::cli {
 
@@ -24,12 +22,8 @@ CompareOptions MeasureArguments::load() const {
   CompareOptions options{.inputs = {.seed = static_cast<std::uint64_t>(seed)}, .timing = {warmup, runs}};
   if (tolerance != kByType) options.tolerance = tolerance;
   for (const std::string& dim : dims) {
-    const std::size_t equals = dim.rfind('=');
-    const char* const end = dim.data() + dim.size();
-    const auto parsed = std::from_chars(dim.data() + (equals + 1), end, options.inputs.dims[dim.substr(0, equals)]);
-    if (equals == std::string::npos || parsed.ec != std::errc() || parsed.ptr != end) {
-      throw UsageError{fmt::format("--input-dim {} is not of the form NAME=SIZE", dim)};
-    }
+    const auto [name, size] = parse_dim("--input-dim", dim);
+    options.inputs.dims[name] = size;
   }
   if (!inputs.empty()) options.inputs.given = load_npz(inputs);
   return options;

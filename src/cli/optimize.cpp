@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <charconv>
 #include <future>
 #include <limits>
 
 #include "cli/rewriting.hpp"
+#include "cli/sizes.hpp"
 
 namespace regraft::cli {
 namespace {
@@ -28,12 +28,6 @@ std::vector<std::string> split_list(std::string_view text) {
   if (!text.empty()) boost::split(items, text, [](char c) { return c == ','; });
   for (std::string& item : items) boost::trim(item);
   return items;
-}
-
-std::optional<std::int64_t> to_size(std::string_view text) {
-  std::int64_t size = -1;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-  return error == std::errc() && end == text.data() + text.size() && size >= 0 ? std::optional(size) : std::nullopt;
 }
 
 /// The name ends at the last colon, since TensorFlow's names have one of their own.
@@ -56,14 +50,6 @@ std::pair<std::string, std::vector<Dimension>> parse_shape(const std::string& te
   return {text.substr(0, colon), shape};
 }
 
-std::pair<std::string, std::int64_t> parse_dim(const std::string& text) {
-  const std::size_t equals = text.rfind('=');
-  const std::optional<std::int64_t> size =
-      equals != std::string::npos ? to_size(text.substr(equals + 1)) : std::nullopt;
-  if (!size) throw UsageError{fmt::format("--dim {} is not of the form NAME=SIZE", text)};
-  return {text.substr(0, equals), *size};
-}
-
 template <class Map>
 void add_once(Map& map, std::string_view option, const typename Map::value_type& entry) {
   if (map.insert(entry).first->second != entry.second) {
@@ -75,7 +61,7 @@ OptimizeOptions read_options() {
   OptimizeOptions options{.freeze_initializers = freeze};
   if (opset != kSameOpset) options.opset = opset;
   for (const std::string& text : input_shapes) add_once(options.input_shapes, "--input-shape", parse_shape(text));
-  for (const std::string& text : dims) add_once(options.dims, "--dim", parse_dim(text));
+  for (const std::string& text : dims) add_once(options.dims, "--dim", parse_dim("--dim", text));
   for (const std::string& text : skip) std::ranges::copy(split_list(text), std::back_inserter(options.skip));
   if (!rules.files.empty() || !rules.definitions.empty()) options.rules = rules.load();
   return options;

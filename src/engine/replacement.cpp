@@ -23,15 +23,6 @@ bool provably_differ(Context& context, const analysis::Facts& a, const analysis:
   return a.shape && b.shape && !std::ranges::equal(*a.shape, *b.shape, may_be_equal);
 }
 
-/// 0 if the shape is not known.
-std::int64_t expected_bytes(const analysis::Facts& facts) {
-  if (!facts.shape || !std::ranges::all_of(*facts.shape, &analysis::Dim::is_number)) return 0;
-  Shape shape;
-  std::ranges::transform(*facts.shape, std::back_inserter(shape), &analysis::Dim::number);
-  constexpr std::int64_t kTooMany = std::int64_t{1} << 48;
-  return std::min(byte_count(facts.dtype, shape).value_or(kTooMany), kTooMany);
-}
-
 }  // namespace
 
 const Substitution* Replacement::find(ValueId old_value) const {
@@ -201,7 +192,8 @@ Drafter::Refusal Drafter::fold_constants() {
     std::int64_t bytes = 0;
     for (const ValueId value : constants) {
       const Tensor* tensor = model_.initializer(value);
-      bytes += tensor != nullptr ? std::ssize(tensor->bytes()) : expected_bytes(context_.facts(value));
+      bytes += tensor != nullptr ? std::ssize(tensor->bytes())
+                                 : analysis::predicted_bytes(context_.facts(value)).value_or(0);
     }
     const bool fits = must_not_grow ? analysis::SizeBudget::is_paid_for(model_, bytes, removed, still_read_)
                                     : upgrading || budget_.allows(model_, bytes, removed, still_read_);

@@ -83,14 +83,6 @@ bool begins_quantised_pair(const Model& model, NodeId node) {
                                                             [&](Use use) { return model.op(use.node) == kDequantize; });
 }
 
-/// The size of a constant, if that can be told without computing it.
-std::optional<std::int64_t> predicted_bytes(const analysis::Facts& facts) {
-  if (!facts.shape || !std::ranges::all_of(*facts.shape, &analysis::Dim::is_number)) return std::nullopt;
-  Shape shape;
-  for (const analysis::Dim dim : *facts.shape) shape.push_back(dim.number());
-  return byte_count(facts.dtype, shape);
-}
-
 struct Fold {
   NodeId node;
   std::vector<std::pair<ValueId, Tensor>> results;
@@ -103,7 +95,7 @@ std::optional<Fold> compute(Context& context, NodeId node, std::span<const Value
   Fold fold{node};
   for (const ValueId output : wanted) {
     const analysis::Facts& facts = context.analysis.facts(output);
-    if (facts.dequantised || predicted_bytes(facts).value_or(0) > room - fold.bytes) return std::nullopt;
+    if (facts.dequantised || analysis::predicted_bytes(facts).value_or(0) > room - fold.bytes) return std::nullopt;
     Tensor tensor = context.analysis.constant(output);
     if (!tensor) return std::nullopt;
     fold.bytes += bytes_of(tensor);
