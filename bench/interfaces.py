@@ -46,7 +46,9 @@ def main(models: Sequence[Path], seed: int, rounds: int) -> None:
         "theirs": lambda: run_peer("ort-basic", small / "graph.onnx")["seconds"],
     }
     seconds = medians(trials, rounds)
-    table = Table("A model of 12 nodes", ["`apply` with a plugin, whole process", "ort-basic, without imports", "Ratio"])
+    table = Table(
+        "A model of 12 nodes", ["`apply` with a plugin, whole process", "ort-basic, without imports", "Ratio"]
+    )
     table.row(*ratio(seconds["ours"], seconds["theirs"]))
 
     os.environ["PYTHONPATH"] = str(ROOT / "build" / "python")

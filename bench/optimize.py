@@ -71,7 +71,9 @@ def main(models: Sequence[Path], peers: Sequence[str], rounds: int) -> None:
         times[model.stem] = seconds = time_beside(fastest, model, rounds)
         memory = [f"{peak_mb(optimize(model)):.0f}", results[fastest]["peak_rss_mb"]]
         table.row(model.stem, fastest, *ratio(seconds["ours"], seconds["theirs"]), *memory)
-    table.row("Geometric mean", "", "", "", f"{geometric_mean(s['theirs'] / s['ours'] for s in times.values()):.1f}x", "", "")
+    table.row(
+        "Geometric mean", "", "", "", f"{geometric_mean(s['theirs'] / s['ours'] for s in times.values()):.1f}x", "", ""
+    )
     scratch("times.json").write_text(json.dumps(times))
     run([peers_python(), HERE / "chart.py", scratch("times.json"), scratch("speed.svg")])
 

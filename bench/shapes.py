@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 import numpy as np
+
 import onnx
 from onnx import helper, numpy_helper
 
@@ -29,7 +30,9 @@ def main(shape: str, size: str, target: str) -> None:
     nodes = chain(count) if shape == "chain" else matmuls(count, 3 if shape == "layers" else count // 10)
     names = (node.input[1] for node in nodes if node.op_type == "MatMul")
     weights = [numpy_helper.from_array(np.full((2, 2), i, np.float32), name) for i, name in enumerate(names)]
-    ends = [[helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", 2])] for name in ("v0", nodes[-1].output[0])]
+    ends = [
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["N", 2])] for name in ("v0", nodes[-1].output[0])
+    ]
     graph = helper.make_graph(nodes, shape, ends[0], ends[1], weights)
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=10), target)
 

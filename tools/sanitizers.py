@@ -21,7 +21,7 @@ NOT_SANITIZED = "not test_install and not test_view"
 
 def call(*command: str | Path, **variables: str) -> None:
     search = {"ASAN_SYMBOLIZER_PATH": str(CLANG / "bin" / "llvm-symbolizer"), "UBSAN_OPTIONS": "print_stacktrace=1"}
-    subprocess.run(command, check=True, cwd=ROOT, env=toolchain.environment() | search | variables)
+    subprocess.run(command, check=True, cwd=ROOT, env={**toolchain.environment(), **search, **variables})
 
 
 def build(kind: str, *targets: str) -> Path:
@@ -73,7 +73,9 @@ def fuzz(arguments: list[str]) -> None:
     options = [f"-max_total_time={arguments[0] if arguments else 1200}", "-timeout=60", "-max_len=8192"]
 
     def run(name: str) -> None:
-        call(folder / "bin" / f"{name}_fuzzer", *options, f"-artifact_prefix={folder}/{name}-", folder / "corpus" / name)
+        call(
+            folder / "bin" / f"{name}_fuzzer", *options, f"-artifact_prefix={folder}/{name}-", folder / "corpus" / name
+        )
 
     with ThreadPoolExecutor(len(FUZZERS)) as pool:
         list(pool.map(run, FUZZERS))

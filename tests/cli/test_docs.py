@@ -5,9 +5,10 @@ import re
 import shlex
 import subprocess
 
-import onnx
 import pytest
 from helpers import REGRAFT, ROOT, assert_equivalent, load, operators, parse
+
+import onnx
 
 COOKBOOK = (ROOT / "docs" / "cookbook.md").read_text()
 RECIPES = dict(re.findall(r"^## ([^\n]*)\n\n```rules\n(.*?)```", COOKBOOK, re.S | re.M))
@@ -68,13 +69,17 @@ def rms_norm(casts=False, swapped=False, axis=-1, keepdims="", opset=23):
     )
 
 
-@pytest.mark.parametrize("spelling", itertools.product([False, True], [False, True], [-1, 2], ["", "keepdims=1"], [17, 23]))
+@pytest.mark.parametrize(
+    "spelling", itertools.product([False, True], [False, True], [-1, 2], ["", "keepdims=1"], [17, 23])
+)
 def test_one_rule_fuses_every_spelling_of_rms_norm(apply, spelling):
     assert len(RMS_NORM.splitlines()) <= 15
     model = rms_norm(*spelling)
     rules = RMS_NORM
     if model.opset_import[0].version < 23:
-        rules = rules.replace("rule rms_norm", 'domain t = "t" version 1\nrule rms_norm outline').replace("=> ", "=> t.")
+        rules = rules.replace("rule rms_norm", 'domain t = "t" version 1\nrule rms_norm outline').replace(
+            "=> ", "=> t."
+        )
     result, _ = apply(model, rules)
     assert operators(result) == {"RMSNormalization": 1}
     assert_equivalent(model, result)
@@ -101,7 +106,9 @@ def test_commands_print_what_is_shown(tmp_path, page):
         onnx.checker.check_model(written, full_check=True)
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.S)
     assert [link for link in re.findall(r"\]\((?!https?:)([^)#]+)", prose) if not (page.parent / link).exists()] == []
