@@ -63,9 +63,15 @@ RuleSet leave_out(const RuleSet& rules, std::span<const std::string> unwanted) {
   return names.empty() ? rules : rules.without(names);
 }
 
+/// A standard rule gives way to the user's of the same name. One that is `approximate` waits to be asked for by
+/// --opset.
 RuleSet choose_rules(const OptimizeOptions& options, std::span<const std::string> skipped) {
-  if (!options.rules) return leave_out(standard_rules(), skipped);
-  return leave_out(options.rules->with(leave_out(standard_rules(), options.rules->names())), skipped);
+  std::vector<std::string> unwanted = options.rules ? options.rules->names() : std::vector<std::string>();
+  for (const engine::RuleRef& ref : standard_rules().library().rules()) {
+    if (ref.rule->approximate && !options.opset) unwanted.push_back(ref.rule->name);
+  }
+  const RuleSet standard = leave_out(standard_rules(), unwanted);
+  return leave_out(options.rules ? options.rules->with(standard) : standard, skipped);
 }
 
 /// The user's rules may match and make the calls of functions in these domains, which therefore stay.

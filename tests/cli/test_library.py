@@ -109,3 +109,13 @@ def test_arithmetic_before_a_truncation_keeps_its_last_bit(steps):
     graph = f"g (float[N] x) => (float[N] y) <float c = {{41}}> {{ {steps} y = Floor(b) }}"
     remaining = " ".join(re.findall(r"= (\w+)\(", graph))
     check(graph, remaining, feeds=[{"x": np.arange(1, 200, dtype=np.float32)}])
+
+
+def test_group_norm_is_fused_only_on_request():
+    graph = """g (float[N,4,3] x) => (float[N,4,3] y)
+    <int64[3] cut = {0, 2, 6}, int64[3] back = {0, 4, 3}, float[2] one = {1, 1}, float[2] zero = {0, 0},
+     float[4,1] w = {1, 2, 3, 4}, float[4,1] b = {5, 6, 7, 8}>
+    { g = Reshape(x, cut)  n = InstanceNormalization(g, one, zero)  r = Reshape(n, back)
+      m = Mul(r, w)  y = Add(m, b) }"""
+    check(graph, "Reshape InstanceNormalization Reshape Mul Add", opset=21)
+    check(graph, "GroupNormalization", "--opset=21", opset=21)
