@@ -48,7 +48,8 @@ class Damage:
 
 def split(source: str, start: int, end: int, separator: str) -> list[tuple[int, int]]:
     """The pieces between the separators outside brackets, up to `end` or to a bracket that closes early."""
-    pieces, depth = [], 0
+    pieces: list[tuple[int, int]] = []
+    depth = 0
     for token in re.compile(rf"[(\[]|[)\]]|{separator}").finditer(source, start, end):
         depth += (token[0] in "([") - (token[0] in ")]")
         if depth < 0:
@@ -83,7 +84,13 @@ def damages(file: Path) -> Iterator[Damage]:
 def verify(regraft: Path, folder: Path, damage: Damage, *options: str) -> str:
     """One of "refuted", "never fires", "survived" and "does not compile"."""
     tests = folder / "tests" / damage.file.name
-    command = [regraft, "verify", tests if tests.exists() else folder / damage.file.name, "--rule", damage.rule]
+    command: list[str | Path] = [
+        regraft,
+        "verify",
+        tests if tests.exists() else folder / damage.file.name,
+        "--rule",
+        damage.rule,
+    ]
     result = subprocess.run([*command, "-o", folder / "found", *options], check=False, capture_output=True, text=True)
     outcomes = {"REFUTED": "refuted", "not verified": "never fires", "no counterexample": "survived"}
     found = (outcome for words, outcome in outcomes.items() if result.stdout.startswith(f"{damage.rule}: {words}"))

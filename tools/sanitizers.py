@@ -63,7 +63,15 @@ def write_seeds(folder: Path) -> None:
         if rules.parent.name != "fail":
             call(regraft, "compile", rules, "-o", folder / "corpus" / "plugin" / f"{rules.stem}.rgp")
     for model in ROOT.glob("tests/cases/*.onnxtxt"):
-        call(regraft, "apply", model, "-r", os.devnull, "-o", folder / "corpus" / "model" / f"{model.stem}.onnx")
+        call(
+            regraft,
+            "apply",
+            model,
+            "-r",
+            ROOT / "tests" / "idle.rules",
+            "-o",
+            folder / "corpus" / "model" / f"{model.stem}.onnx",
+        )
 
 
 def fuzz(arguments: list[str]) -> None:

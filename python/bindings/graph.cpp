@@ -304,7 +304,7 @@ void bind_graph_class(nb::class_<PyGraph>& type) {
             TensorType inferred = inferred_type(value);
             self.owner->edit().add_output(self.id, id);
             if (inferred.dtype != DType::Unknown && !self.model().is_input(id))
-              self.owner->edit().declare_type(id, std::move(inferred));
+              self.owner->edit().declare_type(id, inferred);
           },
           "value"_a, "Makes the value an output, of its inferred type.")
       .def(

@@ -44,7 +44,8 @@ void reserve_table(std::vector<T>& table, std::size_t size) {
   table.reserve(size);
   void* start = table.data();
   std::size_t bytes = size * sizeof(T);
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) ::madvise(start, bytes - bytes % kHugePage, MADV_HUGEPAGE);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    ::madvise(start, bytes - bytes % kHugePage, MADV_HUGEPAGE);
 }
 
 }  // namespace

@@ -45,6 +45,7 @@ CASES = [
     (model_of("a, b = Split <axis = 1, split = [1, 3]> (x)  y = Mul(a, b)", 11), [13, 18]),
     (model_of("a, b = Split <axis = 1> (x)  y = Sub(a, b)", 11), [13, 18]),
     (model_of("a, b = Split <axis = 1> (x)  y = Sub(a, b)", 13), [18]),
+    (model_of("a, b = Split(x)  y = Sub(a, b)", 13, 1, "float[0] x"), [18]),
     (model_of("a = ReduceSum <axes = [1]> (x)  b = ReduceMax(x)  y = Add(a, b)", 11), [13, 18]),
     (model_of("y = ReduceMean <axes = [-1, 1], keepdims = 0> (x)", 13, 2), [18]),
     (model_of("y = Softmax(x)", 11), [13]),
@@ -156,6 +157,7 @@ def test_the_weights_of_an_old_file_do_not_become_inputs():
             13,
             "the Dropout that makes 'y' from opset 6 to 13: the operator changed in opset 7",
         ),
+        (model_of("d, y = Dropout(x)", 9), 12, "changed in opset 10"),
         (model_of("y = BatchNormalization <spatial = 0> (x, k, k, k, k)", 7, weights=NORM), 13, "changed in opset 9"),
         (
             model_of("n, a, b, c, d = BatchNormalization(x, k, k, k, k)  y = Neg(c)", 13, 1, weights=NORM),
