@@ -91,7 +91,7 @@ std::vector<PyPartition> partition_model(const ModelPtr& self, const std::vector
                                          std::string_view name, bool allow_single_node, const Names& non_compute,
                                          bool merge_independent) {
   PartitionOptions options{.allow_single_node = allow_single_node, .merge_independent = merge_independent};
-  for (const std::string& op : non_compute) options.non_compute.push_back(to_op(op));
+  for (const std::string& op : non_compute) options.non_compute.push_back(operator_named(op));
   const std::vector<NodeId> nodes = ids_in(self, supported);
   std::vector<Partition> partitions;
   const std::vector<NodeId> calls = self->rewrite([&](Model& model) {

@@ -41,7 +41,7 @@ Report report_on(Model& model, const RuleSet& rules, const ApplyOptions& options
   return report;
 }
 
-NodeId node_named(const Model& model, std::string_view name) {
+NodeId node_or_producer(const Model& model, std::string_view name) {
   std::vector<std::string_view> names;
   NodeId by_output;
   for (const GraphId graph : model.graphs()) {
@@ -98,7 +98,7 @@ std::vector<NodeId> supported_nodes(const Model& model, const RuleSet& rules, st
 Explanation explain(const Model& model, const RuleSet& rules, std::string_view rule, std::string_view node) {
   const RuleSet alone = rules.rule(rule);
   const engine::CompiledRule& compiled = alone.library().rules().front();
-  const NodeId focus = node.empty() ? NodeId() : node_named(model, node);
+  const NodeId focus = node.empty() ? NodeId() : node_or_producer(model, node);
   const auto is_wanted = [&](std::span<const NodeId> nodes) { return !focus || std::ranges::count(nodes, focus) != 0; };
 
   Explanation explanation;

@@ -9,6 +9,7 @@
 #include "program/plugin.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
+#include "support/overwrite.hpp"
 #include "support/text.hpp"
 
 namespace regraft {
@@ -147,17 +148,13 @@ std::vector<Diagnostic> compile_plugin(std::span<const std::filesystem::path> pa
   const bool is_native = output.extension() == ".so";
   if (!is_native && !native.empty()) fail("C++ files can go only into a native plugin, whose name ends in .so");
   lang::Compilation compilation = compile_or_throw(read_rule_files(paths), lang::Warnings::Find);
-  std::vector<std::filesystem::path> inputs(native.begin(), native.end());
-  for (const SourceFile& source : compilation.program->sources) inputs.emplace_back(source.name);
-  for (const std::filesystem::path& input : inputs) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(input, output, absent))
-      fail("the plugin would overwrite its source {}", input.string());
-  }
   if (is_native) {
     program::build_native_plugin(*compilation.program, native, output);
   } else {
-    write_file(output, program::encode_plugin(*compilation.program));
+    OutputFile file(output);
+    refuse_to_overwrite_others(file, {"a plugin", ".rgp", program::is_plugin});
+    file.write(program::encode_plugin(*compilation.program));
+    file.commit();
   }
   return std::move(compilation.diagnostics);
 }

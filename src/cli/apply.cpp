@@ -1,4 +1,5 @@
 #include "cli/rewriting.hpp"
+#include "cli/rule_arguments.hpp"
 
 namespace regraft::cli {
 namespace {

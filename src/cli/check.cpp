@@ -1,7 +1,8 @@
 #include <algorithm>
 
-#include "cli/rewriting.hpp"
+#include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "regraft/rules.hpp"
 
 namespace regraft::cli {
 namespace {

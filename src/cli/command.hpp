@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <string>
-#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -20,6 +20,15 @@ struct Argument {
   std::string value_name;   ///< Shown in the help, as in "FILE".
   bool takes_many = false;  ///< `--inputs a b c`. Otherwise a list option is repeated: `-r a -r b`.
 };
+
+inline std::vector<Argument> operator+(std::vector<Argument> first, const std::vector<Argument>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+inline std::vector<std::filesystem::path> to_paths(const std::vector<std::string>& names) {
+  return {names.begin(), names.end()};
+}
 
 /// Wrong usage that the arguments' declarations cannot express. Exit code 2.
 struct UsageError {

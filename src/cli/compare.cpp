@@ -1,11 +1,8 @@
 #include "regraft/compare.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "cli/measuring.hpp"
-#include "cli/rewriting.hpp"
 #include "cli/terminal.hpp"
 #include "regraft/io.hpp"
 #include "runtime/timing.hpp"
@@ -22,24 +19,24 @@ void print_timing(const Timing& timing) {
   const std::size_t width = std::max(first_path.size(), second_path.size());
   for (const auto& [path, samples] : {std::tie(first_path, timing.first), std::tie(second_path, timing.second)}) {
     const auto [least, most] = std::ranges::minmax(samples);
-    fmt::print("{:{}}  {:>8}  ({} to {})\n", path, width, runtime::format_seconds(median(samples)),
-               runtime::format_seconds(least), runtime::format_seconds(most));
+    print("{:{}}  {:>8}  ({} to {})\n", path, width, runtime::format_seconds(median(samples)),
+          runtime::format_seconds(least), runtime::format_seconds(most));
   }
   const bool is_clear = timing.is_faster(1) || Timing{timing.second, timing.first}.is_faster(1);
-  fmt::print("{} is {:.3g}x as fast{}\n", second_path, timing.speedup(), is_clear ? "" : ", which is within the noise");
+  print("{} is {:.3g}x as fast{}\n", second_path, timing.speedup(), is_clear ? "" : ", which is within the noise");
 }
 
 int run() {
   const CompareOptions options = measure.load();
+  show_progress("loading");
   const Model first = load_model(first_path);
   const Model second = load_model(second_path);
   show_progress("running both models");
   const Comparison comparison = compare(first, second, options);
-  show_progress("");
   if (as_json) {
-    fmt::print("{}\n", to_json(comparison));
+    print("{}\n", to_json(comparison));
   } else {
-    for (const Difference& output : comparison.outputs) fmt::print("{}: {}\n", output.name, to_string(output));
+    for (const Difference& output : comparison.outputs) print("{}: {}\n", output.name, to_string(output));
     if (options.timing.runs > 0) print_timing(comparison.seconds);
   }
   return comparison.agrees() ? 0 : 1;

@@ -1,5 +1,6 @@
-#include "cli/rewriting.hpp"
+#include "cli/command.hpp"
 #include "cli/terminal.hpp"
+#include "regraft/rules.hpp"
 
 namespace regraft::cli {
 namespace {
@@ -10,6 +11,7 @@ std::string output;
 
 int run() {
   if (!native.empty() && !output.ends_with(".so")) throw UsageError{"--native needs an output whose name ends in .so"};
+  show_progress("compiling");
   print_diagnostics(compile_plugin(to_paths(files), output, to_paths(native)));
   return 0;
 }

@@ -1,10 +1,9 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "cli/rewriting.hpp"
+#include "cli/rule_arguments.hpp"
 #include "cli/terminal.hpp"
 #include "regraft/io.hpp"
+#include "regraft/rewrite.hpp"
 
 namespace regraft::cli {
 namespace {
@@ -18,18 +17,20 @@ std::int64_t limit = 5;
 int run() {
   if (limit < 1) throw UsageError{"--limit must be at least 1"};
   const RuleSet loaded = rules.load();
+  show_progress("loading");
   const Model model = load_model(path);
+  show_progress("matching");
   const auto [matches, misses] = explain(model, loaded, rule, node);
-  fmt::print("{} fires at {} place{} and misses at {}\n", rule, matches.size(), matches.size() == 1 ? "" : "s",
-             misses.size());
-  if (matches.empty() && misses.empty()) fmt::print("no node has the operator that its pattern ends in\n");
+  print("{} fires at {} place{} and misses at {}\n", rule, matches.size(), matches.size() == 1 ? "" : "s",
+        misses.size());
+  if (matches.empty() && misses.empty()) print("no node has the operator that its pattern ends in\n");
   if (!node.empty()) {
-    for (const Match& match : matches) fmt::print("{}\n", describe(model, match));
+    for (const Match& match : matches) print("{}\n", describe(model, match));
   }
   const std::size_t shown = std::min<std::size_t>(misses.size(), limit);
   for (const Miss& miss : std::span(misses).first(shown)) print_diagnostics({&miss.reason, 1}, stdout);
   if (shown < misses.size())
-    fmt::print("{} more; see them with --limit, or choose one with --node\n", misses.size() - shown);
+    print("{} more; see them with --limit, or choose one with --node\n", misses.size() - shown);
   return 0;
 }
 

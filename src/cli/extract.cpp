@@ -1,6 +1,5 @@
-#include <fmt/format.h>
-
 #include "cli/command.hpp"
+#include "cli/terminal.hpp"
 #include "graph/census.hpp"
 #include "regraft/io.hpp"
 #include "regraft/partition.hpp"
@@ -15,18 +14,20 @@ std::vector<std::string> outputs;
 
 int run() {
   if (inputs.empty() && outputs.empty()) throw UsageError{"say where to cut, with --inputs, --outputs or both"};
+  show_progress("loading");
   const Model model = load_model(model_path);
   const Model part = extract(model, inputs, outputs);
+  show_progress("saving");
   save_model(part, output_path);
-  const auto print = [&](std::string_view side, const std::vector<Port>& ports) {
+  const auto print_ports = [&](std::string_view side, const std::vector<Port>& ports) {
     for (const Port& port : ports) {
       const TensorType* type = part.declared_type(port.value);
-      fmt::print("{:6} {}: {}\n", side, part.name(port.value), to_string(type != nullptr ? *type : TensorType()));
+      print("{:6} {}: {}\n", side, part.name(port.value), to_string(type != nullptr ? *type : TensorType()));
     }
   };
-  print("input", part.graph(Model::main_graph()).inputs);
-  print("output", part.graph(Model::main_graph()).outputs);
-  fmt::print("{} of {} nodes\n", operator_count(part), operator_count(model));
+  print_ports("input", part.graph(Model::main_graph()).inputs);
+  print_ports("output", part.graph(Model::main_graph()).outputs);
+  print("{} of {} nodes\n", operator_count(part), operator_count(model));
   return 0;
 }
 

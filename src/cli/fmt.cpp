@@ -38,7 +38,7 @@ bool format_file(const fs::path& path) {
   const std::string text = piped ? std::string(std::istreambuf_iterator<char>(std::cin), {}) : read_file(path);
   const std::string formatted = format_rules(text, name);
   if (options.check) {
-    if (formatted != text) fmt::print("{} is not formatted\n", name);
+    if (formatted != text) print("{} is not formatted\n", name);
     return formatted == text;
   }
   if (piped) {
@@ -56,8 +56,7 @@ int run() {
       try {
         passed &= format_file(path);
       } catch (const Error& error) {
-        if (error.diagnostics().empty()) print_error(error.what());
-        print_diagnostics(error.diagnostics());
+        print_error(error);
         passed = false;
       }
     }

@@ -10,6 +10,7 @@
 #include "cli/terminal.hpp"
 #include "regraft/error.hpp"
 #include "support/overloaded.hpp"
+#include "support/text.hpp"
 
 namespace regraft::cli {
 namespace {
@@ -31,17 +32,33 @@ void declare(CLI::App& app, const Argument& argument) {
   if (option->nonpositional() && !argument.takes_many) option->allow_extra_args(false);
 }
 
+int refuse_usage(std::string_view message, std::string_view command) {
+  print_error(fmt::format("{}\nRun '{} --help' for the usage.", message, command));
+  return kWrongUsage;
+}
+
+int refuse_usage(const CLI::App& app, const CLI::ParseError& error) {
+  if (const auto chosen = app.get_subcommands(); !chosen.empty())
+    return refuse_usage(error.what(), "regraft " + chosen.front()->get_name());
+  const std::vector<std::string> words = app.remaining();
+  if (words.empty() || words.front().starts_with('-')) return refuse_usage(error.what(), "regraft");
+  std::vector<std::string_view> names;
+  for (const auto& [position, command] : commands()) names.push_back(command.name);
+  const std::string hint = suggestion(words.front(), names);
+  return refuse_usage(fmt::format("there is no command '{}'{}{}", words.front(), hint.empty() ? "" : "; ", hint),
+                      "regraft");
+}
+
 int run(const Command& command) {
   try {
     const int code = command.run();
+    show_progress("");
     if (std::fflush(stdout) != 0) throw Error("cannot write to standard output");
     return code;
   } catch (const UsageError& error) {
-    print_error(fmt::format("{}\nRun 'regraft {} --help' for the usage.", error.message, command.name));
-    return kWrongUsage;
+    return refuse_usage(error.message, "regraft " + command.name);
   } catch (const Error& error) {
-    if (error.diagnostics().empty()) print_error(error.what());
-    print_diagnostics(error.diagnostics());
+    print_error(error);
   } catch (const std::bad_alloc&) {
     print_error("out of memory");
   } catch (const std::exception& error) {
@@ -64,7 +81,7 @@ int parse_and_run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kWrongUsage;
+    return error.get_exit_code() == 0 ? app.exit(error) : refuse_usage(app, error);
   }
   for (const auto& [position, command] : commands()) {
     if (app.got_subcommand(command.name)) return run(command);

@@ -1,7 +1,7 @@
-#include <fmt/format.h>
-
-#include "cli/rewriting.hpp"
+#include "cli/rule_arguments.hpp"
+#include "cli/terminal.hpp"
 #include "regraft/io.hpp"
+#include "regraft/rewrite.hpp"
 
 namespace regraft::cli {
 namespace {
@@ -12,14 +12,16 @@ bool json = false;
 
 int run() {
   const RuleSet loaded = rules.load();
+  show_progress("loading");
   const Model model = load_model(path);
+  show_progress("matching");
   const std::vector<Match> matches = find_matches(model, loaded);
   if (json) {
-    fmt::print("{}\n", to_json(model, matches));
+    print("{}\n", to_json(model, matches));
     return 0;
   }
-  for (const Match& match : matches) fmt::print("{}\n", describe(model, match));
-  fmt::print("{} match{}\n", matches.size(), matches.size() == 1 ? "" : "es");
+  for (const Match& match : matches) print("{}\n", describe(model, match));
+  print("{} match{}\n", matches.size(), matches.size() == 1 ? "" : "es");
   return 0;
 }
 

@@ -9,7 +9,9 @@
 #include <limits>
 
 #include "cli/rewriting.hpp"
+#include "cli/rule_arguments.hpp"
 #include "cli/sizes.hpp"
+#include "cli/terminal.hpp"
 
 namespace regraft::cli {
 namespace {
@@ -73,11 +75,11 @@ void print_list() {
   for (const Optimization& entry : all) width = std::max(width, entry.name.size());
   std::string_view family;
   for (const Optimization& entry : all) {
-    if (entry.family != family) fmt::print("{}{}\n", family.empty() ? "" : "\n", entry.family);
+    if (entry.family != family) print("{}{}\n", family.empty() ? "" : "\n", entry.family);
     family = entry.family;
     std::string doc = entry.doc;
     std::ranges::replace(doc, '\n', ' ');
-    fmt::print("  {:{}}  {}\n", entry.name, doc.empty() ? 0 : width, doc);
+    print("  {:{}}  {}\n", entry.name, doc.empty() ? 0 : width, doc);
   }
 }
 

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include "cli/rewriting.hpp"
+#include "cli/rule_arguments.hpp"
+#include "cli/terminal.hpp"
 #include "regraft/io.hpp"
+#include "support/fail.hpp"
 #include "support/stopwatch.hpp"
 
 namespace regraft::cli {
@@ -22,26 +25,41 @@ bool connected = false;
 void print_table(const Model& model, std::span<const Partition> partitions, std::span<const std::string> names) {
   const std::size_t width = std::max(names.empty() ? 0 : names.back().size(), std::string_view("partition").size());
   constexpr std::string_view kRow = "{:{}} {:>6} {:>6} {:>7}{}\n";
-  if (!partitions.empty()) fmt::print(kRow, "partition", width, "nodes", "inputs", "outputs", "  split off by");
+  if (!partitions.empty()) print(kRow, "partition", width, "nodes", "inputs", "outputs", "  split off by");
   for (std::size_t i = 0; i < partitions.size(); ++i) {
     const Partition& partition = partitions[i];
     std::string note = partition.forced_by.empty() ? "" : "  " + count_operators(model, partition.forced_by);
     if (const NodeId owner = model.graph(partition.graph).owner)
       note += fmt::format("  (inside {})", describe(model, owner));
-    fmt::print(kRow, names[i], width, partition.nodes.size(), partition.inputs.size(), partition.outputs.size(), note);
+    print(kRow, names[i], width, partition.nodes.size(), partition.inputs.size(), partition.outputs.size(), note);
   }
   const std::vector<NodeId> rest = nodes_outside(model, partitions);
-  fmt::print("{} partition{}; {} node{} left outside{}{}\n", partitions.size(), partitions.size() == 1 ? "" : "s",
-             rest.size(), rest.size() == 1 ? "" : "s", rest.empty() ? "" : ": ", count_operators(model, rest));
+  print("{} partition{}; {} node{} left outside{}{}\n", partitions.size(), partitions.size() == 1 ? "" : "s",
+        rest.size(), rest.size() == 1 ? "" : "s", rest.empty() ? "" : ": ", count_operators(model, rest));
+}
+
+void save_parts(std::span<const Model> parts, std::span<const std::string> names) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  std::vector<fs::path> paths;
+  for (const std::string& name : names) {
+    const fs::path& path = paths.emplace_back(fs::path(folder) / (name + ".onnx"));
+    if (fs::equivalent(path, model_path, error)) fail("--split would overwrite {}; choose another folder", model_path);
+  }
+  fs::create_directories(folder, error);
+  if (error) fail("cannot make the folder {}: {}", folder, error.message());
+  for (std::size_t i = 0; i < parts.size(); ++i) save_model(parts[i], paths[i]);
 }
 
 int run() {
   const RuleSet targets = rules.load();
   const std::unique_ptr<OutputFile> report = open_report(report_path, model_path, output_path);
+  show_progress("loading");
   Stopwatch stopwatch;
   const Model model = load_model(model_path);
   std::vector<std::pair<std::string, double>> seconds{{"load", stopwatch.lap()}};
 
+  show_progress("partitioning");
   PartitionOptions options{.allow_single_node = allow_single_node, .merge_independent = !connected};
   for (const std::string& name : non_compute) options.non_compute.push_back(operator_named(name));
   const std::vector<Partition> partitions = propose_partitions(model, supported_nodes(model, targets, target), options);
@@ -52,9 +70,8 @@ int run() {
   if (!output_path.empty()) outline_partitions(outlined, partitions, target);
   seconds.emplace_back("outline", stopwatch.lap());
 
-  if (!folder.empty()) std::filesystem::create_directories(folder);
-  for (std::size_t i = 0; i < parts.size(); ++i)
-    save_model(parts[i], std::filesystem::path(folder) / (names[i] + ".onnx"));
+  show_progress("saving");
+  if (!folder.empty()) save_parts(parts, names);
   if (!output_path.empty()) save_model(outlined, output_path);
   seconds.emplace_back("save", stopwatch.lap());
   if (report) {

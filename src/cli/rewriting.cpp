@@ -1,12 +1,11 @@
 #include "cli/rewriting.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "cli/heap.hpp"
 #include "cli/terminal.hpp"
 #include "regraft/io.hpp"
+#include "support/overwrite.hpp"
 #include "support/stopwatch.hpp"
 
 namespace regraft::cli {
@@ -15,35 +14,12 @@ namespace {
 void print_table(const Report& report) {
   std::size_t width = 0;
   for (const auto& [name, count] : report.rules) width = std::max(width, name.size());
-  for (const auto& [name, count] : report.rules) fmt::print("{:{}} {:6}\n", name, width, count);
-  fmt::print("{} rewrite{}, {} -> {} nodes\n", report.rewrites, report.rewrites == 1 ? "" : "s", report.nodes_before,
-             report.nodes_after);
+  for (const auto& [name, count] : report.rules) print("{:{}} {:6}\n", name, width, count);
+  print("{} rewrite{}, {} -> {} nodes\n", report.rewrites, report.rewrites == 1 ? "" : "s", report.nodes_before,
+        report.nodes_after);
 }
 
 }  // namespace
-
-std::vector<Argument> RuleArguments::declare(Need need) {
-  return {{"-r,--rules", &files, "A .rules file or a plugin; may be repeated", need, "RULES"},
-          {"-D,--define", &definitions, "Set a param; may be repeated", Need::Optional, "NAME=VALUE"}};
-}
-
-std::vector<Argument> RuleArguments::declare_positional() {
-  std::vector<Argument> arguments = declare(Need::Required);
-  arguments.front() = {"FILE", &files, "Rule files or plugins", Need::Required};
-  return arguments;
-}
-
-RuleOptions RuleArguments::options() const {
-  RuleOptions options;
-  for (const std::string& definition : definitions) {
-    const std::size_t equals = definition.find('=');
-    if (equals == std::string::npos) throw UsageError{fmt::format("-D {} is not of the form NAME=VALUE", definition)};
-    options.params[definition.substr(0, equals)] = definition.substr(equals + 1);
-  }
-  return options;
-}
-
-RuleSet RuleArguments::load() const { return load_rules(to_paths(files), options()); }
 
 std::vector<Argument> RewriteArguments::declare() {
   return std::vector<Argument>{
@@ -69,7 +45,7 @@ int RewriteArguments::run(const std::function<Report(Model&)>& rewrite) const {
 
   prefer_huge_pages();
   Stopwatch stopwatch;
-  show_progress("loading " + model);
+  show_progress("loading");
   Model graph = load_model(model);
   const double load = stopwatch.lap();
   show_progress("rewriting");
@@ -86,20 +62,19 @@ int RewriteArguments::run(const std::function<Report(Model&)>& rewrite) const {
   Report result = decision.report;
   if (!decision.kept) result = {.nodes_before = result.nodes_before, .nodes_after = result.nodes_before};
   stopwatch.lap();
-  show_progress("saving " + output);
+  show_progress("saving");
   const ExternalData choice = external_data ? ExternalData::Always
                               : single_file ? ExternalData::Never
                                             : ExternalData::Auto;
   save_model(graph, output, {.external_data = choice});
   result.seconds = {load, rewriting, stopwatch.lap()};
-  show_progress("");
 
   if (report_file) {
     report_file->write(to_json(result) + '\n');
     report_file->commit();
   }
   print_table(decision.report);
-  if (if_faster) fmt::print("{}: {}\n", decision.kept ? "kept the rewrite" : "wrote the original", decision.reason);
+  if (if_faster) print("{}: {}\n", decision.kept ? "kept the rewrite" : "wrote the original", decision.reason);
   return 0;
 }
 
@@ -112,16 +87,10 @@ std::unique_ptr<OutputFile> open_report(const std::string& report, const std::st
       throw UsageError{"--report would overwrite " + other};
     }
   }
-  return std::make_unique<OutputFile>(report);
-}
-
-std::vector<std::filesystem::path> to_paths(const std::vector<std::string>& names) {
-  return {names.begin(), names.end()};
-}
-
-std::vector<Argument> operator+(std::vector<Argument> first, const std::vector<Argument>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+  auto file = std::make_unique<OutputFile>(report);
+  refuse_to_overwrite_others(*file,
+                             {"a report", ".json", [](std::string_view text) { return text.starts_with("{\n"); }});
+  return file;
 }
 
 }  // namespace regraft::cli

@@ -10,19 +10,8 @@
 #include "regraft/rewrite.hpp"
 #include "support/file.hpp"
 
-// What the commands that take rules, or that turn one model into another, have in common.
+// What the commands that turn one model into another have in common.
 namespace regraft::cli {
-
-/// -r and -D.
-struct RuleArguments {
-  std::vector<std::string> files;
-  std::vector<std::string> definitions;
-
-  std::vector<Argument> declare(Need need);
-  std::vector<Argument> declare_positional();  ///< The files as FILE..., without -r.
-  RuleOptions options() const;
-  RuleSet load() const;
-};
 
 /// MODEL, -o, --report, the choice of external data, and --if-faster.
 struct RewriteArguments {
@@ -42,7 +31,5 @@ struct RewriteArguments {
 
 /// The file for --report, or null without one. Open it first, so that a bad path fails before OUT is replaced.
 std::unique_ptr<OutputFile> open_report(const std::string& report, const std::string& model, const std::string& output);
-std::vector<std::filesystem::path> to_paths(const std::vector<std::string>& names);
-std::vector<Argument> operator+(std::vector<Argument> first, const std::vector<Argument>& second);
 
 }  // namespace regraft::cli

@@ -1,10 +1,9 @@
 // `show` and `diff`.
 
-#include <fmt/format.h>
-
-#include "cli/rewriting.hpp"
+#include "cli/rule_arguments.hpp"
 #include "cli/terminal.hpp"
 #include "regraft/io.hpp"
+#include "regraft/rewrite.hpp"
 #include "regraft/view.hpp"
 #include "support/file.hpp"
 
@@ -39,12 +38,12 @@ void check_output() {
 /// Prints the text, or writes the page.
 int deliver(const std::function<std::string()>& text, const std::function<std::string()>& page) {
   if (output.empty()) {
-    fmt::print("{}", text());
+    show_progress("summarising");
+    print("{}", text());
     return 0;
   }
   show_progress("drawing");
   write_file(output, page());
-  show_progress("");
   return 0;
 }
 
@@ -56,6 +55,7 @@ int show() {
     return deliver([&] { return summarize(rules); }, [&] { return draw(rules, title(first)); });
   }
   const std::optional<RuleSet> rules = chosen_rules();
+  show_progress("loading");
   const Model model = load_model(first);
   if (!rules) return deliver([&] { return summarize(model); }, [&] { return draw(model, title(first)); });
   const auto text = [&] {
@@ -69,6 +69,7 @@ int show() {
 int diff() {
   check_output();
   const std::optional<RuleSet> rules = chosen_rules();
+  show_progress("loading");
   const Model before = load_model(first), after = load_model(second);
   return deliver([&] { return summarize(before, after, rules); },
                  [&] { return draw_changes(before, after, title(first) + " => " + title(second), rules); });

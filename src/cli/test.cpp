@@ -1,6 +1,4 @@
-#include <fmt/format.h>
-
-#include "cli/rewriting.hpp"
+#include "cli/rule_arguments.hpp"
 #include "cli/terminal.hpp"
 #include "regraft/rule_tests.hpp"
 
@@ -13,22 +11,22 @@ RuleArguments rules;
 std::size_t print_results(const std::string& file, std::span<const TestResult> results) {
   std::size_t failed = 0;
   for (const TestResult& result : results) {
-    if (!result.not_compared.empty()) fmt::print("{}: results not compared: {}\n", result.name, result.not_compared);
+    if (!result.not_compared.empty()) print("{}: results not compared: {}\n", result.name, result.not_compared);
     if (!result.failure) continue;
     ++failed;
-    std::fflush(stdout);
     print_diagnostics({&*result.failure, 1});
-    fmt::print(stderr, "{}", result.result);
+    write(stderr, result.result);
   }
   if (results.empty()) {
-    fmt::print("{}: no tests\n", file);
+    print("{}: no tests\n", file);
   } else {
-    fmt::print("{}: {} passed, {} failed\n", file, results.size() - failed, failed);
+    print("{}: {} passed, {} failed\n", file, results.size() - failed, failed);
   }
   return failed;
 }
 
 int run() {
+  show_progress("running the tests");
   const std::vector<std::vector<TestResult>> results = run_tests(to_paths(rules.files), rules.options());
   std::size_t failed = 0;
   for (std::size_t file = 0; file < results.size(); ++file) failed += print_results(rules.files[file], results[file]);

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
-#include "cli/rewriting.hpp"
+#include "cli/rule_arguments.hpp"
+#include "cli/terminal.hpp"
 
 namespace regraft::cli {
 namespace {
@@ -20,11 +20,11 @@ bool strict = false;
 std::string folder = "counterexamples";
 
 void print_verdict(const RuleVerdict& verdict) {
-  fmt::print("{}: {}\n", verdict.rule, to_string(verdict));
+  print("{}: {}\n", verdict.rule, to_string(verdict));
   if (verdict.counterexample) {
-    fmt::print("{}", verdict.counterexample->text);
+    print("{}", verdict.counterexample->text);
     const std::vector<std::filesystem::path> paths = save_counterexample(verdict, folder);
-    fmt::print("# Saved, with these inputs as defaults, as {} and {}\n\n", paths[0].string(), paths[1].string());
+    print("# Saved, with these inputs as defaults, as {} and {}\n\n", paths[0].string(), paths[1].string());
   }
   std::fflush(stdout);
 }
@@ -35,11 +35,20 @@ int run() {
   options.seed = seed;
   options.budget = budget;
   options.processes = jobs;
-  const std::vector<RuleVerdict> verdicts = verify_rules(rules.load(), options, print_verdict);
+  const RuleSet loaded = rules.load();
+  const std::size_t total = options.rules.empty() ? loaded.names().size() : options.rules.size();
+  std::size_t done = 0;
+  const auto announce = [&] { show_progress(fmt::format("searching; {} of {} rules done", done, total)); };
+  announce();
+  const std::vector<RuleVerdict> verdicts = verify_rules(loaded, options, [&](const RuleVerdict& verdict) {
+    print_verdict(verdict);
+    ++done;
+    announce();
+  });
   const auto count = [&](Outcome outcome) { return std::ranges::count(verdicts, outcome, &RuleVerdict::outcome); };
-  fmt::print("{} rule{}: {} refuted, {} not verified, {} without a counterexample. This was a search, not a proof.\n",
-             verdicts.size(), verdicts.size() == 1 ? "" : "s", count(Outcome::Refuted), count(Outcome::NotVerified),
-             count(Outcome::NoneFound));
+  print("{} rule{}: {} refuted, {} not verified, {} without a counterexample. This was a search, not a proof.\n",
+        verdicts.size(), verdicts.size() == 1 ? "" : "s", count(Outcome::Refuted), count(Outcome::NotVerified),
+        count(Outcome::NoneFound));
   return count(Outcome::Refuted) != 0 || (strict && count(Outcome::NotVerified) != 0) ? 1 : 0;
 }
 

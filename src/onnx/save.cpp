@@ -12,6 +12,7 @@
 #include "regraft/io.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
+#include "support/overwrite.hpp"
 
 namespace regraft {
 namespace {
@@ -37,6 +38,12 @@ std::set<fs::path> locations_in(std::string_view model) {
     return locations;
   }
   return locations;
+}
+
+bool is_model(std::string_view bytes) try {
+  return !wire::find_bytes(bytes, proto::model::kGraph).empty();
+} catch (const wire::Malformed&) {
+  return false;
 }
 
 std::string data_name(const fs::path& model, int attempt) {
@@ -90,7 +97,7 @@ class EarlierData {
   }
 
  private:
-  fs::path folder() const { return model_.has_parent_path() ? model_.parent_path() : "."; }
+  fs::path folder() const { return folder_of(model_); }
 
   fs::path model_;
   std::optional<std::set<fs::path>> locations_;
@@ -99,11 +106,12 @@ class EarlierData {
 /// The data file of the model that is being written.
 class DataFile {
  public:
-  DataFile(const fs::path& path, const OutputFile& model, EarlierData& earlier)
-      : model_path_(path), model_(model), earlier_(earlier) {}
+  /// `target` is that of the model's OutputFile.
+  DataFile(const fs::path& path, fs::path target, EarlierData& earlier)
+      : model_path_(path), target_(std::move(target)), earlier_(earlier) {}
 
   onnx::Placement add(const Tensor& tensor) {
-    if (model_.is_stream()) fail("cannot write {}: a model with external data needs a folder", model_path_.string());
+    if (target_.empty()) fail("cannot write {}: a model with external data needs a folder", model_path_.string());
     if (name_.empty()) choose_name();
     // A runtime can map a tensor that starts on a page.
     constexpr std::size_t kPage = 4096;
@@ -136,11 +144,11 @@ class DataFile {
     int attempt = 0;
     do {
       name_ = data_name(model_path_, attempt++);
-    } while (is_taken(model_path_) || is_taken(model_.target()) || earlier_.locations().contains(name_));
+    } while (is_taken(model_path_) || is_taken(target_) || earlier_.locations().contains(name_));
   }
 
   const fs::path& model_path_;
-  const OutputFile& model_;
+  fs::path target_;
   EarlierData& earlier_;
   std::string name_;
   wire::Writer contents_;
@@ -183,18 +191,23 @@ void save_model(const Model& model, const fs::path& path, const SaveOptions& opt
     }
     return write_file(path, model_to_text(model));
   }
-  OutputFile file(path);
+  std::optional<OutputFile> file(path);
+  refuse_to_overwrite_others(*file, {"a model", ".onnx", is_model});
   EarlierData earlier(path);
-  DataFile data(path, file, earlier);
+  DataFile data(path, file->target(), earlier);
   ExternalData choice = options.external_data;
-  if (file.is_stream() && choice == ExternalData::Auto) choice = ExternalData::Never;
+  if (file->is_stream() && choice == ExternalData::Auto) choice = ExternalData::Never;
   const wire::Writer encoded = encode(model, choice, data);
   require_loadable(encoded);
-  file.write(encoded.pieces());
+  // The data goes beside the name given, where the target of a link into another folder would not find it.
+  if (!data.empty() && !fs::equivalent(folder_of(path), folder_of(file->target()))) {
+    file.emplace(path, OutputFile::Link::Replace);
+  }
+  file->write(encoded.pieces());
   const std::vector<fs::path> superseded = earlier.ours();
   if (!data.empty()) data.write();
   try {
-    file.commit();
+    file->commit();
   } catch (const Error&) {
     std::error_code ignored;
     if (!data.empty()) fs::remove(data.path(), ignored);

@@ -113,8 +113,6 @@ std::string read_all(int descriptor, const fs::path& path) {
   return contents;
 }
 
-fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
-
 /// Where a chain of symbolic links ends, whether or not a file is there. Empty if it stands for an open descriptor,
 /// as /dev/stdout does.
 fs::path follow_links(fs::path path) {
@@ -189,11 +187,11 @@ void OutputFile::name_temporary(Create create) {
   }
 }
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+OutputFile::OutputFile(fs::path path, Link link) : path_(std::move(path)) {
   struct stat status{};
   const bool exists = ::stat(path_.c_str(), &status) == 0;
   if (exists ? ::access(path_.c_str(), W_OK) != 0 : errno != ENOENT) fail_system("write", path_);
-  if (!exists || S_ISREG(status.st_mode)) target_ = follow_links(path_);
+  if (!exists || S_ISREG(status.st_mode)) target_ = link == Link::Follow ? follow_links(path_) : path_;
   if (is_stream()) {
     descriptor_ = ::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
     if (descriptor_ < 0) fail_system("write", path_);
@@ -261,6 +259,8 @@ void OutputFile::commit_as_new() {
     throw;
   }
 }
+
+fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
 std::string read_file(const fs::path& path) { return std::string(MappedFile::open(path)->bytes()); }
 

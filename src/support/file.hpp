@@ -29,18 +29,20 @@ class MappedFile {
 };
 
 /// A file that appears under its name, by rename, only at `commit`. Dropping it before that leaves nothing behind.
-/// It takes the permissions of a file that it replaces. A symbolic link is followed, and a device or a pipe is written
-/// to directly. Every call throws Error with the path and the system's reason.
+/// It takes the permissions of a file that it replaces. A device or a pipe is written to directly.
+/// Every call throws Error with the path and the system's reason.
 class OutputFile {
  public:
-  explicit OutputFile(std::filesystem::path path);
+  enum class Link : std::uint8_t { Follow, Replace };  ///< What to do if the path is a symbolic link.
+
+  explicit OutputFile(std::filesystem::path path, Link link = Link::Follow);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
   /// Whether it is a device or a pipe, and so has no folder for other files to lie in.
   bool is_stream() const { return target_.empty(); }
-  /// The name that it will have, with symbolic links followed.
+  /// The name that it will have.
   const std::filesystem::path& target() const { return target_; }
   /// Gives it the owner and the permissions of `other`, if that exists.
   void take_permissions(const std::filesystem::path& other) const;
@@ -61,6 +63,7 @@ class OutputFile {
   int descriptor_ = -1;
 };
 
+std::filesystem::path folder_of(const std::filesystem::path& path);  ///< "." for a bare name.
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 

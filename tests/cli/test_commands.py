@@ -1,10 +1,17 @@
 """check, compile, apply, match and explain, as a user sees them."""
 
+import contextlib
 import json
+import os
+import pty
+import re
 import shutil
+import subprocess
 
 import pytest
-from helpers import ROOT, assert_equivalent, load, operators, parse, regraft
+from helpers import REGRAFT, ROOT, assert_equivalent, load, operators, parse, regraft
+
+import onnx
 
 MODEL = ROOT / "examples" / "conv_norm.onnxtxt"
 RULES = ROOT / "examples" / "fold_batchnorm.rules"
@@ -84,13 +91,119 @@ def test_bad_options_leave_the_output_alone(tmp_path, options, message):
     assert_refused(tmp_path, MODEL, RULES, message, *options)
 
 
-def test_no_output_overwrites_another_file_of_the_run(tmp_path):
-    model, rules = (shutil.copy(path, tmp_path) for path in (MODEL, RULES))
-    assert "overwrite" in regraft("compile", rules, "-o", rules, code=1).stderr
-    assert (
-        "overwrite" in regraft("apply", model, "-r", rules, "-o", tmp_path / "o.onnx", "--report", model, code=2).stderr
-    )
-    assert [(tmp_path / path.name).read_text() for path in (MODEL, RULES)] == [MODEL.read_text(), RULES.read_text()]
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A folder with a file of each kind that a command reads."""
+    monkeypatch.chdir(tmp_path)
+    model = load(MODEL)
+    for tensor in model.graph.initializer:
+        tensor.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor), tensor.name))
+    onnx.save(model, "m.onnx", save_as_external_data=True, location="m.onnx.data", size_threshold=0)
+    shutil.copy(RULES, "fold.rules")
+    (tmp_path / "all.rules").write_text('import "fold.rules"\ntarget npu { Conv(_, _); BatchNormalization(*_) }')
+    (tmp_path / "link.onnx").symlink_to("fold.rules")
+    regraft("compile", "all.rules", "-o", "all.rgp")
+    shutil.copy("m.onnx", "npu_0.onnx")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "apply m.onnx -r all.rules -o all.rules",
+        "apply m.onnx -r all.rules -o fold.rules",
+        "apply m.onnx -r all.rules -o link.onnx",
+        "apply m.onnx -r all.rgp -o all.rgp",
+        "apply m.onnx -r all.rules -o out.onnx --report all.rules",
+        "optimize m.onnx -o m.onnx.data",
+        "optimize m.onnx -o out.onnx --report m.onnx.data",
+        "extract m.onnx --outputs mixed -o m.onnx.data",
+        "partition m.onnx -r all.rules --target npu -o all.rules",
+        "partition npu_0.onnx -r all.rules --target npu --split .",
+        "compile all.rules -o all.rules",
+        "compile all.rules -o m.onnx",
+        "compile -o all.rules fold.rules",
+    ],
+)
+def test_no_output_overwrites_a_file_of_another_kind(project, command):
+    before = {path: path.read_bytes() for path in project.iterdir()}
+    assert "would overwrite" in regraft(*command.split(), code=1).stderr
+    assert {path: path.read_bytes() for path in project.iterdir()} == before
+
+
+def test_an_output_of_any_name_replaces_an_empty_file_or_its_like(project):
+    for name in ("plugin", "model", "report"):
+        (project / name).touch()
+    for _ in range(2):
+        regraft("compile", "all.rules", "-o", "plugin")
+        regraft("apply", MODEL, "-r", "plugin", "-o", "model", "--report", "report")
+    assert json.loads((project / "report").read_text())["rewrites"] == 1
+    assert "would overwrite" in regraft("optimize", MODEL, "-o", "same", "--report", "same", code=2).stderr
+
+
+COMMANDS = "optimize check compile apply match explain test verify compare partition extract show diff fmt lsp".split()
+
+
+def test_every_command_has_examples():
+    assert re.findall(r"^  ([a-z]+)  ", regraft("--help").stdout, re.M) == COMMANDS
+    for command in COMMANDS:
+        assert f"EXAMPLES:\n  regraft {command}" in regraft(command, "--help").stdout
+
+
+def test_wrong_usage_says_where_to_look():
+    assert "there is no command 'optimise'; did you mean 'optimize'?" in regraft("optimise", MODEL, code=2).stderr
+    assert "Run 'regraft apply --help'" in regraft("apply", MODEL, code=2).stderr
+
+
+def on_a_terminal(*arguments, **environment):
+    """All that the command writes to a terminal."""
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | environment
+    with subprocess.Popen([REGRAFT, *arguments], stdout=terminal, stderr=terminal, env=environment):
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):  # How a terminal ends.
+            while block := os.read(screen, 4096):
+                shown += block
+    os.close(screen)
+    return shown.decode().replace("\r\n", "\n")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "optimize m.onnx -o out.onnx",
+        "compile all.rules -o all.rgp",
+        "match m.onnx -r all.rgp",
+        "explain m.onnx -r all.rgp --rule fold_batchnorm",
+        "test fold.rules",
+        "verify fold.rules --budget 2",
+        "compare m.onnx m.onnx --runs 0",
+        "partition m.onnx -r all.rgp --target npu",
+        "extract m.onnx --outputs mixed -o out.onnx",
+        "diff m.onnx m.onnx",
+    ],
+)
+def test_progress_shows_only_on_a_terminal_and_leaves_no_trace(project, command):
+    piped = regraft(*command.split())
+    left, updates = re.subn(r"(\r\x1b\[K[^\r\n]+\.\.\.)+\r\x1b\[K", "", on_a_terminal(*command.split()))
+    assert updates > 0
+    assert (left, "") == (piped.stdout, piped.stderr)
+
+
+def test_colour_shows_only_on_a_terminal(project):
+    (project / "bad.rules").write_text("rule r { Reul(x) => x }")
+    plain = regraft("check", "bad.rules", code=1).stderr
+    coloured = on_a_terminal("check", "bad.rules")
+    assert coloured != plain == re.sub(r"\x1b\[\d+m", "", coloured)
+    assert on_a_terminal("check", "bad.rules", NO_COLOR="1") == plain
+    assert on_a_terminal("check", "bad.rules", TERM="dumb") == plain
+
+
+def test_a_name_cannot_drive_the_terminal(files):
+    model = load(MODEL)
+    model.graph.node[0].name = "\x1b[2J"
+    assert "Conv '\\x1b[2J'" in regraft("match", *files(model, RULES.read_text())).stdout
 
 
 @pytest.mark.parametrize("arguments", [[], ["nonsense"], ["apply", MODEL], ["match", MODEL, "-r", RULES, "-D", "x"]])

@@ -142,6 +142,14 @@ def test_writing_over_the_input_spares_its_data_and_does_not_pile_up_ours(tmp_pa
     assert (tmp_path / "m.onnx.data").read_bytes() == original
 
 
+def test_another_model_that_shares_the_data_file_keeps_it(tmp_path):
+    path = save(tmp_path / "m.onnx", location="m.onnx.data")
+    shutil.copy(path, tmp_path / "other.onnx")
+    rewrite_nothing(save(tmp_path / "in" / "m.onnx", make_model(1)), path)
+    assert weights(load(tmp_path / "other.onnx")) == WEIGHTS
+    assert weights(load(path)) == weights(make_model(1))
+
+
 def test_a_copy_of_an_earlier_output_keeps_its_data(tmp_path):
     rewrite_nothing(save(tmp_path / "a" / "m.onnx"), tmp_path / "out.onnx")
     shutil.copy(tmp_path / "out.onnx", tmp_path / "out.backup")
@@ -217,6 +225,14 @@ def test_a_replaced_output_keeps_its_permissions_and_its_link(tmp_path):
     assert (tmp_path / "link.onnx").is_symlink()
     assert weights(load(tmp_path / "real.onnx")) == WEIGHTS
     assert {stat.S_IMODE((tmp_path / name).stat().st_mode) for name in ("real.onnx", "link.onnx.data")} == {0o600}
+
+
+def test_a_link_into_another_folder_leaves_no_model_without_its_data(tmp_path):
+    earlier = save(tmp_path / "store" / "m.onnx", make_model(1))
+    (tmp_path / "latest.onnx").symlink_to(earlier)
+    rewrite_nothing(save(tmp_path / "in" / "m.onnx"), tmp_path / "latest.onnx")
+    assert weights(load(tmp_path / "latest.onnx")) == WEIGHTS
+    assert weights(load(earlier)) == weights(make_model(1))
 
 
 def test_a_pipe_gets_the_whole_model_and_stays_a_pipe(tmp_path):
