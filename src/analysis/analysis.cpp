@@ -4,22 +4,12 @@
 
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>
-#include <cctype>
 #include <utility>
 
+#include "analysis/placeholder.hpp"
 #include "analysis/state.hpp"
 
 namespace regraft::analysis {
-namespace {
-
-/// Converters write "?", "-1" or "None" for every size that they do not know.
-bool is_placeholder(std::string_view name) {
-  static constexpr std::string_view kWords[] = {"None", "none", "null", "unk", "unknown", "Unknown", "dynamic"};
-  return std::ranges::count(kWords, name) != 0 ||
-         std::ranges::none_of(name, [](unsigned char c) { return std::isalpha(c) != 0 || c >= 0x80; });
-}
-
-}  // namespace
 
 std::size_t Analysis::State::FactsHash::operator()(const Facts& facts) const {
   std::size_t hash = static_cast<std::size_t>(facts.dtype) * 2 + (facts.constant ? 1 : 0);
@@ -50,6 +40,7 @@ Facts Analysis::State::declared(ValueId value) {
   for (const Dimension& dim : *type->shape) {
     facts.shape->push_back(dim.size >= 0                     ? Dim(dim.size)
                            : is_placeholder(dim.name.text()) ? dims.fresh_size()
+                           : is_tried_as_zero(dim.name)      ? Dim(0)
                                                              : dims.named(dim.name));
   }
   return facts;

@@ -5,6 +5,8 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <vector>
 
+#include "analysis/site.hpp"
+
 namespace regraft::analysis {
 namespace {
 
@@ -49,10 +51,9 @@ bool frees(const Model& model, std::int64_t wanted, std::span<const NodeId> remo
 
 std::optional<std::int64_t> predicted_bytes(const Facts& facts) {
   constexpr std::int64_t kTooMany = std::int64_t{1} << 48;
-  if (!facts.shape || !std::ranges::all_of(*facts.shape, &Dim::is_number)) return std::nullopt;
-  Shape shape;
-  for (const Dim dim : *facts.shape) shape.push_back(dim.number());
-  return std::min(byte_count(facts.dtype, shape).value_or(kTooMany), kTooMany);
+  const std::optional<Shape> shape = as_numbers(facts.shape);
+  if (!shape) return std::nullopt;
+  return std::min(byte_count(facts.dtype, *shape).value_or(kTooMany), kTooMany);
 }
 
 SizeBudget::SizeBudget(const Model& model) : limit_(model.constant_bytes() + model.constant_bytes() / 8 + kAllowance) {}

@@ -91,7 +91,8 @@ FactList Analysis::State::apply(NodeId node, const FactList& inputs, std::span<c
             as_span(inputs),
             dims,
             std::move(fetch),
-            std::vector<Facts>(model.outputs(node).size())};
+            std::vector<Facts>(model.outputs(node).size()),
+            [this](Dim a, Dim b) { return fails_if_both_zero(a, b); }};
   inferred = infer_natively(site, schema);
   if (!inferred) infer_by_libonnx(site, schema);
   decide_constness(site);

@@ -92,22 +92,37 @@ void range(Site& site) {
   site.set_elements(std::move(elements));
 }
 
-/// Whether a Reshape fails when `cause` is 0, with the 0s that this puts in its target copying dimensions. It is taken
-/// to fail if only a second symbolic size of 0 could save it.
-bool fails_when_zero(DimAlgebra& dims, const Dims& input, const Dims& target, Dim cause) {
+/// Whether a size is above 0 on every run that succeeds although `cause` is 0.
+bool outlasts(const Site& site, Dim size, Dim cause) {
+  return std::ranges::all_of(site.dims.zero_causes(size),
+                             [&](Dim other) { return site.fails_if_both_zero(cause, other); });
+}
+
+/// Whether the model fails when `cause` is 0, with the 0s that this puts in a Reshape's target copying dimensions.
+bool fails_when_zero(const Site& site, const Dims& target, Dim cause) {
+  DimAlgebra& dims = site.dims;
+  const Dims& input = site.shape(0);
   const auto vanishes = [&](Dim dim) { return dims.vanishes_with(dim, cause); };
   bool has_empty_axis = false, has_rest = false;
+  Dims may_be_empty;
   for (std::size_t axis = 0; axis < target.size(); ++axis) {
     if (target[axis] == -1) {
       has_rest = true;
     } else if (!dims.is_nonnegative(target[axis])) {
       return false;
+    } else if (axis >= input.size()) {
+      if (vanishes(target[axis])) return true;
     } else if (vanishes(target[axis])) {
-      if (axis >= input.size()) return true;
       has_empty_axis |= vanishes(input[axis]);
+      may_be_empty.push_back(input[axis]);
+    } else if (dims.equal(input[axis], 0) != false) {
+      may_be_empty.push_back(target[axis]);
     }
   }
-  return has_rest ? has_empty_axis : !has_empty_axis && std::ranges::any_of(input, vanishes);
+  if (has_rest) return has_empty_axis;
+  // An empty input fits only a result that is empty too: `[b*s, 8]` as `[b, s, 8]` is `[0, 8, 8]` if both are 0.
+  return !has_empty_axis && std::ranges::any_of(input, vanishes) &&
+         std::ranges::all_of(may_be_empty, [&](Dim size) { return outlasts(site, size, cause); });
 }
 
 /// The dimension that an entry of a Reshape's target gives, where a 0 copies that of the input.
@@ -120,7 +135,7 @@ Dim copied_if_zero(const Site& site, const Dims& target, std::size_t axis) {
   if (axis >= input.size() || entry == input[axis]) return entry;
   if (entry == 0) return input[axis];
   const bool as_written = std::ranges::all_of(dims.zero_causes(entry), [&](Dim cause) {
-    return dims.vanishes_with(input[axis], cause) || fails_when_zero(dims, input, target, cause);
+    return dims.vanishes_with(input[axis], cause) || fails_when_zero(site, target, cause);
   });
   return as_written ? entry : dims.nonzero_or(entry, input[axis]);
 }

@@ -30,6 +30,8 @@ struct Site {
   DimAlgebra& dims;
   std::function<Tensor(std::size_t)> fetch;  ///< The value of a constant input, if it can be had.
   std::vector<Facts> outputs;
+  /// Whether the model provably fails, here or elsewhere, on every run on which both sizes are 0.
+  std::function<bool(Dim, Dim)> fails_if_both_zero = [](Dim, Dim) { return false; };
 
   // ---- Attributes. One of the wrong kind is Invalid. ----
 

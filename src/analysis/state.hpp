@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_node_set.hpp>
@@ -9,6 +10,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "analysis/analysis.hpp"
@@ -133,6 +135,13 @@ struct Analysis::State {
   /// Computes and caches its outputs. They are no tensors if that fails, or if some inputs are missing.
   std::vector<Tensor> evaluate_node(NodeId node, std::span<const Tensor> inputs);
 
+  // ---- empty_runs.cpp ----
+
+  using NamePair = std::array<Symbol, 2>;
+  /// Whether some node of the main graph provably fails on every run on which both sizes are 0.
+  bool fails_if_both_zero(Dim a, Dim b);
+  bool is_tried_as_zero(Symbol name) const { return zero_names && std::ranges::count(*zero_names, name) != 0; }
+
   // ---- update.cpp: after edits ----
 
   const Facts* refine(const Facts* old_facts, const Facts* new_facts);
@@ -159,6 +168,8 @@ struct Analysis::State {
   int guesses = 0;                  ///< How many loops, one inside the other, are trying out facts for their bodies.
   std::vector<ValueId> trail;       ///< The values that got facts while some loop was.
   ConstantCache constants;
+  std::vector<std::pair<NamePair, bool>> trials;  ///< Whether the model fails when the dimensions so named are 0.
+  std::optional<NamePair> zero_names;             ///< Those names, in the analysis that tries them.
 };
 
 }  // namespace regraft::analysis

@@ -4,17 +4,12 @@
 
 #include "engine/matcher.hpp"
 #include "engine/settings.hpp"
+#include "graph/gaps.hpp"
 
 namespace regraft::engine {
 namespace {
 
 namespace pattern = program::pattern;
-
-/// Without those left out at the end.
-std::size_t present_count(std::span<const ValueId> values) {
-  while (!values.empty() && !values.back()) values = values.first(values.size() - 1);
-  return values.size();
-}
 
 bool has_list(const program::Program& program, const pattern::Call& call) {
   return std::ranges::any_of(call.inputs, [&](program::PatternId id) { return is_list_item(program, id); });
@@ -58,7 +53,7 @@ bool Matcher::enter(const Call& call, PatternId id, NodeId node, std::uint32_t d
 
 bool Matcher::match_outputs(const Call& call, PatternId id, NodeId node) {
   const std::span<const ValueId> outputs = context_.model.outputs(node);
-  const std::size_t count = present_count(outputs);
+  const std::size_t count = without_trailing_gaps(outputs).size();
   const std::size_t written = call.outputs.empty() && !call.more_outputs ? 1 : call.outputs.size();
   if (count < written || (count > written && !call.more_outputs)) {
     return miss(id, "{} has {} output{}", node, count, count == 1 ? "" : "s");
@@ -82,7 +77,7 @@ bool Matcher::match_node(const Call& call, PatternId id, NodeId node, std::uint3
   const Next then_settings = has_settings ? Next(settings) : next;
   const bool commutes = call.inputs.size() > 1 && context_.lookup(context_.model.op(node)).commutes;
   if (!commutes && !has_list(program(), call)) return match_inputs(call, node, 0, distance, then_settings);
-  const std::span<Datum> subjects = context_.allocate(present_count(inputs));
+  const std::span<Datum> subjects = context_.allocate(without_trailing_gaps(inputs).size());
   std::ranges::transform(inputs.first(subjects.size()), subjects.begin(), value_or_none);
   return match_operands(call.inputs, subjects, commutes, id, {node, distance + 1}, then_settings);
 }

@@ -166,11 +166,6 @@ Symbol name_in(const onnx::Schema& schema, Symbol name) {
   return schema.attribute(kValue) != nullptr ? kValue : kConstantValue;
 }
 
-Datum absent_input(Context& context, NodeId node, std::size_t slot) {
-  const Symbol name = setting_at(context, node, slot);
-  return name ? read_setting(context, node, name) : None{};
-}
-
 Symbol setting_at(Context& context, NodeId node, std::size_t slot) {
   const onnx::Schema* schema = context.schema_of(context.model.op(node));
   if (schema == nullptr) return {};

@@ -22,9 +22,6 @@ Datum read_setting(Context& context, NodeId node, Symbol name);
 std::optional<bool> same_setting(Context& context, Op op, Symbol name, const Datum& a, const Datum& b);
 /// What an operator does by default where this version has no setting of that name but another has, or None.
 Datum default_from_other_versions(Context& context, const onnx::Schema& schema, Symbol name);
-/// For a position that the node leaves empty: the attribute that later opsets moved there, the input's default, or
-/// None.
-Datum absent_input(Context& context, NodeId node, std::size_t slot);
 /// The name of the setting at an input position of a node, or none if that input is no setting.
 Symbol setting_at(Context& context, NodeId node, std::size_t slot);
 /// Whether the pattern says nothing of an input position, or skips it to reach one that it names.

@@ -11,6 +11,7 @@
 #include <map>
 #include <numeric>
 
+#include "graph/gaps.hpp"
 #include "graph/ir_version.hpp"
 #include "graph/require.hpp"
 #include "regraft/traverse.hpp"
@@ -33,11 +34,6 @@ using Link = std::pair<std::size_t, std::size_t>;
 constexpr std::size_t kHolds = SIZE_MAX;
 
 using Labelled = boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectionalS, Vertex, Link>;
-
-std::span<const ValueId> without_trailing_gaps(std::span<const ValueId> values) {
-  while (!values.empty() && !values.back()) values = values.first(values.size() - 1);
-  return values;
-}
 
 /// Constants get no vertex: their readers compare them. Every edge goes from an earlier vertex to a later one.
 class Flattener {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "graph/lists.hpp"
 #include "onnx/schema.hpp"
 #include "passes/pass.hpp"
 #include "regraft/clone.hpp"
@@ -21,7 +22,7 @@ bool has_same_meaning(Op op, std::int64_t from, std::int64_t to) {
 }
 
 std::vector<NodeId> all_nodes(const Model& model, GraphId graph) {
-  return with_nested_nodes(model, std::vector(model.nodes(graph).begin(), model.nodes(graph).end()));
+  return with_nested_nodes(model, node_list(model, graph));
 }
 
 /// How many nodes a graph has once every call is inlined, up to kMostNodes.

@@ -7,6 +7,9 @@
 #include <unordered_map>
 
 #include "analysis/analysis.hpp"
+#include "analysis/placeholder.hpp"
+#include "graph/ir_version.hpp"
+#include "graph/lists.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -15,13 +18,7 @@ namespace {
 
 using Sizes = std::unordered_map<Symbol, std::int64_t>;
 
-std::vector<ValueId> true_inputs(const Model& model) {
-  std::vector<ValueId> inputs;
-  for (const Port& port : model.graph(Model::main_graph()).inputs) {
-    if (model.initializer(port.value) == nullptr || model.is_overridable(port.value)) inputs.push_back(port.value);
-  }
-  return inputs;
-}
+std::vector<ValueId> fed_inputs(const Model& model) { return port_values(true_inputs(model, Model::main_graph())); }
 
 [[noreturn]] void fail_unknown(std::string_view kind, std::string_view name, std::span<const std::string_view> known) {
   constexpr std::size_t kMostListed = 12;
@@ -36,7 +33,7 @@ std::vector<ValueId> true_inputs(const Model& model) {
 
 ValueId find_input(const Model& model, std::string_view name) {
   std::vector<std::string_view> names;
-  for (const ValueId input : true_inputs(model)) {
+  for (const ValueId input : fed_inputs(model)) {
     if (model.name(input) == name) return input;
     names.push_back(model.name(input));
   }
@@ -45,7 +42,7 @@ ValueId find_input(const Model& model, std::string_view name) {
 
 Sizes check_dims(const Model& model, const std::map<std::string, std::int64_t>& dims) {
   std::set<std::string_view> names;
-  for (const ValueId input : true_inputs(model)) {
+  for (const ValueId input : fed_inputs(model)) {
     const TensorType* type = model.declared_type(input);
     if (type == nullptr || !type->shape) continue;
     for (const Dimension& dimension : *type->shape) {
@@ -76,8 +73,9 @@ bool set_shape(Model& model, ValueId input, std::vector<Dimension> shape, Sizes&
     const Dimension old = (*declared->shape)[axis];
     if (shape[axis] == Dimension()) shape[axis] = old;
     if (shape[axis] == old) continue;
-    contradicts |= old.size >= 0 || (old.name && shape[axis].name);
-    if (!old.name || shape[axis].size < 0) continue;
+    const bool is_named = !analysis::is_placeholder(old.name.text());
+    contradicts |= old.size >= 0 || (is_named && shape[axis].name);
+    if (!is_named || shape[axis].size < 0) continue;
     const std::int64_t size = sizes.emplace(old.name, shape[axis].size).first->second;
     if (size != shape[axis].size) {
       fail("the dimension '{}' cannot be both {} and, in the input '{}', {}", old.name.text(), size, model.name(input),
@@ -106,7 +104,7 @@ void update_declarations(Model& model, const Sizes& sizes, bool stale) {
 }
 
 void check_defaults(const Model& model) {
-  for (const ValueId input : true_inputs(model)) {
+  for (const ValueId input : fed_inputs(model)) {
     const Tensor* tensor = model.initializer(input);
     const TensorType* type = model.declared_type(input);
     if (tensor == nullptr || type == nullptr || !type->shape || !model.is_type_redeclared(input)) continue;

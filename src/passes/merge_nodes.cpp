@@ -4,6 +4,7 @@
 #include <bit>
 #include <boost/container_hash/hash.hpp>
 
+#include "graph/gaps.hpp"
 #include "onnx/schema.hpp"
 #include "passes/pass.hpp"
 #include "passes/scoped_table.hpp"
@@ -44,12 +45,6 @@ std::size_t hash_attribute(const Attribute& attribute) {
   return seed;
 }
 
-/// Without the last ones that are left out.
-std::span<const ValueId> given(std::span<const ValueId> values) {
-  while (!values.empty() && !values.back()) values = values.first(values.size() - 1);
-  return values;
-}
-
 /// With three inputs or more, another order would round otherwise.
 bool may_swap_inputs(const Model& model, NodeId node) {
   return model.inputs(node).size() == 2 && onnx::is_commutative(model.op(node));
@@ -61,7 +56,7 @@ std::size_t hash_node(const Model& model, NodeId node) {
     boost::hash_combine(seed, std::min(model.input(node, 0), model.input(node, 1)).index);
     boost::hash_combine(seed, std::max(model.input(node, 0), model.input(node, 1)).index);
   } else {
-    for (const ValueId input : given(model.inputs(node))) boost::hash_combine(seed, input.index);
+    for (const ValueId input : without_trailing_gaps(model.inputs(node))) boost::hash_combine(seed, input.index);
   }
   for (const Attribute& attribute : model.attributes(node)) {
     if (!is_default(model, node, attribute)) seed += hash_attribute(attribute);
@@ -83,7 +78,8 @@ bool compute_the_same(const Model& model, NodeId a, NodeId b) {
            model.input(a, 1) == model.input(b, 0);
   };
   return model.op(a) == model.op(b) && model.label(a).overload == model.label(b).overload &&
-         (std::ranges::equal(given(model.inputs(a)), given(model.inputs(b))) || are_swapped()) &&
+         (std::ranges::equal(without_trailing_gaps(model.inputs(a)), without_trailing_gaps(model.inputs(b))) ||
+          are_swapped()) &&
          std::ranges::equal(model.outputs(a), model.outputs(b), {}, is_given, is_given) &&
          has_attributes_of(model, a, b) && has_attributes_of(model, b, a);
 }

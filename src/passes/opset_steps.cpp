@@ -40,6 +40,7 @@ constexpr std::array kHiddenChanges = std::to_array<HiddenChange>({
     {"DFT", 20},                                   // The default axis was 1, and is the last but one.
     {"Dropout", 7},                                // Without is_test it was training.
     {"Dropout", 10, has_more_outputs},             // The mask became bool.
+    {"Dropout", 12, has_more_outputs},             // The mask of inference mode became all true.
     {"GridSample", 20},                            // The modes have other names.
     {"GroupNormalization", 21},                    // Scale and bias were for each group, and are for each channel.
     {"Hardmax", 13},                               // These three worked on all the axes from `axis` on.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/lists.hpp"
+
 namespace regraft::passes {
 
 void Context::replace(ValueId from, ValueId to) {
@@ -71,8 +73,7 @@ bool is_any_output_read(const Model& model, NodeId node) {
 }
 
 std::vector<NodeId> reversed_nodes(const Model& model, GraphId graph) {
-  std::vector<NodeId> nodes;
-  for (const NodeId node : model.nodes(graph)) nodes.push_back(node);
+  std::vector<NodeId> nodes = node_list(model, graph);
   std::ranges::reverse(nodes);
   return nodes;
 }

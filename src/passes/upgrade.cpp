@@ -3,8 +3,8 @@
 #include "analysis/analysis.hpp"
 #include "analysis/budget.hpp"
 #include "engine/rewriter.hpp"
+#include "graph/ir_version.hpp"
 #include "onnx/schema.hpp"
-#include "passes/inputs.hpp"
 #include "passes/opset_steps.hpp"
 #include "support/fail.hpp"
 
@@ -24,13 +24,6 @@ void collect(const Model& model, GraphId graph, std::vector<Pending>& nodes) {
   }
 }
 
-void raise_ir_version(Model& model, std::int64_t version) {
-  constexpr std::int64_t kFirstWithDefaults = 4;
-  const bool lists_weights = model.ir_version < kFirstWithDefaults;
-  model.ir_version = std::max(model.ir_version, version);
-  if (lists_weights) freeze_initializers(model);  // They must not become inputs that a caller can override.
-}
-
 }  // namespace
 
 std::size_t upgrade_opset(Model& model, std::int64_t opset, const engine::Library& upgrades) {
@@ -48,7 +41,7 @@ std::size_t upgrade_opset(Model& model, std::int64_t opset, const engine::Librar
     collect(model, graph, nodes);
     model.import_opset(graph, {}, opset);
   }
-  raise_ir_version(model, ir_version_for(opset));
+  require_ir_version(model, ir_version_for(opset));
 
   analysis::Analysis analysis(model);
   const analysis::SizeBudget budget(model);

@@ -45,7 +45,7 @@ class Editor {
         if (reach == 1 && input == chosen && axis == place) (*type.shape)[axis] = {};
         if (reach == 2 || (reach == 0 && shape[axis] == size)) (*type.shape)[axis] = {.name = name_for(shape[axis])};
       }
-      model_.declare_type(input, std::move(type));
+      model_.declare_type(input, type);
     }
   }
 
@@ -305,7 +305,7 @@ class Editor {
         (*type.shape)[axis] = (*old)[axis];
     }
     shapes_[leaf] = shape;
-    if (old) model_.declare_type(leaf, std::move(type));
+    if (old) model_.declare_type(leaf, type);
   }
 
   void set(NodeId node, Symbol name, std::optional<AttributeValue> value) {

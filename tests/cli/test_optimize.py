@@ -72,6 +72,11 @@ def test_a_fixed_dimension_lets_shapes_fold():
     assert_equivalent(before, after, [random_inputs(after, 2)])
 
 
+def test_a_placeholder_does_not_tie_dimensions_together():
+    before = parse("g (float[None,None] x, float[None] b) => (float[None,None] y) { y = Add(x, b) }")
+    assert shapes(optimize(before, "--input-shape=x:2,3")[0]) == [[2, 3], ["None"], [2, 3]]
+
+
 def test_an_input_name_may_hold_a_colon():
     before = parse('g (float[N] "in:0") => (float[N] y) { y = Neg("in:0") }')
     assert shapes(optimize(before, "--input-shape=in:0:5")[0]) == [[5], [5]]

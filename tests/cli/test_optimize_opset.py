@@ -158,6 +158,7 @@ def test_the_weights_of_an_old_file_do_not_become_inputs():
             "the Dropout that makes 'y' from opset 6 to 13: the operator changed in opset 7",
         ),
         (model_of("d, y = Dropout(x)", 9), 12, "changed in opset 10"),
+        (model_of("d, y = Dropout(x)", 10), 12, "changed in opset 12"),
         (model_of("y = BatchNormalization <spatial = 0> (x, k, k, k, k)", 7, weights=NORM), 13, "changed in opset 9"),
         (
             model_of("n, a, b, c, d = BatchNormalization(x, k, k, k, k)  y = Neg(c)", 13, 1, weights=NORM),

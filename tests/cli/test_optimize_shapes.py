@@ -15,7 +15,7 @@ PASSES = only_passes()
 
 
 def feeds_that_run(model):
-    for b, s in [(2, 3), (4, 1), (0, 3), (2, 0)]:
+    for b, s in [(2, 3), (4, 1), (0, 3), (2, 0), (0, 0)]:
         feed = {"x": np.arange(b * s * 6, dtype=np.float32).reshape(b, s, 6)}
         try:
             run(model, [feed])
@@ -71,6 +71,14 @@ def test_reshape_targets(parts, target, allowzero):
 def test_a_minus_one_moves_to_the_size_that_is_not_known():
     after = check("t = Concat <axis = 0> (b, k2, s, rest)  y = Reshape <allowzero = 1> (x, t)", 4)
     assert constant_input(after, "Reshape") == [0, 2, -1, 3]
+
+
+@pytest.mark.parametrize("operation", ["Shape(back)", "Shape <start = 1> (back)"])
+def test_two_empty_axes_can_make_a_reshape_copy_another_size(operation):
+    body = f"""flat = Concat <axis = 0> (bs, k6)  rows = Reshape <allowzero = 1> (x, flat)  back = Reshape(rows, dims)
+        sizes = {operation}  y = Cast <to = 1> (sizes)"""
+    empty = [{"x": np.zeros((0, 0, 6), np.float32)}]
+    assert run(check(body, 1), empty)[0].tolist()[-2:] == [6, 6]
 
 
 def test_an_expand_needs_only_the_sizes_that_it_adds():
