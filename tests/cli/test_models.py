@@ -1,4 +1,4 @@
-"""Odd and damaged models, through `regraft apply` with a rule that never fires."""
+"""Odd and damaged models, mostly through `regraft apply` with a rule that never fires."""
 
 import pickle
 import zipfile
@@ -6,7 +6,8 @@ import zipfile
 import ml_dtypes
 import numpy as np
 import pytest
-from helpers import ROOT, load, parse, rewrite_nothing
+from helpers import ROOT, assert_equivalent, load, operators, parse, regraft, rewrite_nothing, run
+from optimizing import optimize
 
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -132,6 +133,50 @@ def test_a_trap_model_comes_out_as_it_went_in(path, tmp_path):
     assert load(tmp_path / "out.onnx") == load(path)
 
 
+@pytest.mark.parametrize("opset", range(7, onnx.defs.onnx_opset_version() + 1))
+def test_every_opset_is_rewritten_under_either_name_of_its_domain(opset):
+    model = parse("g (float[2] x) => (float[2] y) { a = Neg(x) b = Neg(a) y = Abs(b) }", opset)
+    model.opset_import[0].domain = model.graph.node[opset % 3].domain = "ai.onnx"
+    for node in model.graph.node:
+        node.name = "名前"
+    [node] = optimize(model)[0].graph.node
+    assert (node.op_type, node.input, node.output) == ("Abs", ["x"], ["y"])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "s = SequenceConstruct(b, x) t = SequenceErase(s) y = ConcatFromSequence <axis = 0> (t)",
+        "o = Optional(b) y = OptionalGetElement(o)",
+        "s = Cast <to = 8> (b) y = Cast <to = 1> (s)",
+        'w = Constant <value = string[2] {"1", "-2"}> () c = Cast <to = 1> (w) y = Mul(b, c)',
+        "w = Constant <value = float[0] {}> () y = Concat <axis = 0> (w, b)",
+        "w = Constant <value = bfloat16[2] {16256, 49184}> () c = Cast <to = 1> (w) y = Mul(b, c)",
+        "w = Constant <value = float8e4m3fn[2] {56, 194}> () c = Cast <to = 1> (w) y = Mul(b, c)",
+        "w = Constant <value = int4[2] {227}> () s = Constant <value = float {2}> ()"
+        " c = DequantizeLinear(w, s) y = Mul(b, c)",
+        "y = ai.onnx.ml.Scaler <offset = [1.0], scale = [2.0]> (b)",
+        "y = com.microsoft.Gelu(b)",
+    ],
+)
+def test_a_rewrite_beside_something_odd_keeps_the_result(body):
+    graph = f"g (float[2] x) => (float[2] y) {{ a = Neg(x) b = Neg(a) {body} }}"
+    before = parse(graph, 21, ', "ai.onnx.ml": 3, "com.microsoft": 1')
+    after, _ = optimize(before)
+    assert "Neg" not in operators(after)
+    assert_equivalent(before, after)
+
+
+def test_a_sparse_weight_outlives_a_rewrite_of_its_reader():
+    before = sparse()
+    before.graph.node[1].input[0] = "n"
+    before.graph.node.insert(0, helper.make_node("Neg", ["x"], ["n"]))
+    after, fired = optimize(before)
+    assert "add_negated" in fired
+    feeds = [{"x": np.arange(4, dtype=np.float32)}]
+    np.testing.assert_array_equal(run(after, feeds), [[0, -1, 8, -3]])
+
+
 def test_unsorted_nodes_are_sorted_and_otherwise_stay_in_order(tmp_path):
     model = parse("""g (float[2] x, bool c) => (float[2] y, float[2] z) {
       p = Sin(x)
@@ -176,6 +221,16 @@ def test_text_as_windows_saves_it(tmp_path):
     (tmp_path / "a b.ONNXTXT").write_bytes(text.encode())
     rewrite_nothing(tmp_path / "a b.ONNXTXT", tmp_path / "out.onnx")
     assert load(tmp_path / "out.onnx") == parse(CHAIN)
+
+
+def test_paths_may_hold_spaces_and_accents(tmp_path):
+    folder = tmp_path / "my modèls"
+    folder.mkdir()
+    onnx.save(parse(CHAIN), folder / "a b.onnx")
+    (folder / "some rules.rules").write_text('import "more règles.rules"', encoding="utf-8")
+    (folder / "more règles.rules").write_text("rule r { Neg(x) => x * -1 }")
+    regraft("apply", folder / "a b.onnx", "-r", folder / "some rules.rules", "-o", folder / "c d.onnx")
+    assert operators(load(folder / "c d.onnx")) == {"Mul": 2, "Abs": 1}
 
 
 @pytest.mark.parametrize(

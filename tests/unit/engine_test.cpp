@@ -159,7 +159,7 @@ TEST_CASE("a value with many readers") {
 
 TEST_CASE("a search that cannot end soon is refused") {
   std::string pattern = "x";
-  for (int i = 0; i < 30; ++i) pattern = "t.A?(" + pattern + ")";
+  for (int i = 0; i < 30; ++i) pattern.insert(0, "t.A?(").append(")");
   CHECK_THROWS_WITH_AS(after(std::string(30, 'A') + "B", "rule r { t.B(" + pattern + ") where false => x }"),
                        doctest::Contains("gave up on 'r'"), Error);
 }
