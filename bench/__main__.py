@@ -2,12 +2,13 @@
 
 import argparse
 import subprocess
+import sys
 from pathlib import Path
 
-from bench import engine, interfaces, optimize, provide, scaling
+from bench import engine, interfaces, large, optimize, provide, scaling
 from bench.measure import REGRAFT
 
-PARTS = ["engine", "scaling", "optimize", "interfaces", "partition"]
+PARTS = ["engine", "scaling", "optimize", "interfaces", "latency", "large", "partition"]
 
 
 def main() -> None:
@@ -27,12 +28,16 @@ def main() -> None:
         engine.main(arguments.seed, arguments.rounds)
     if "scaling" in parts:
         scaling.main(arguments.nodes, arguments.seed, arguments.rounds)
-    if {"optimize", "interfaces"} & set(parts):
+    if {"optimize", "interfaces", "latency"} & set(parts):
         models = arguments.models or sorted(provide.corpus().glob("*.onnx"))
     if "optimize" in parts:
         optimize.main(models, arguments.peers, arguments.rounds)
     if "interfaces" in parts:
         interfaces.main(models, arguments.seed, arguments.rounds)
+    if "latency" in parts:  # In a process of its own, since a child's peak memory is never below its parent's.
+        subprocess.run([sys.executable, "-m", "bench.latency", str(arguments.rounds), *models], check=True)
+    if "large" in parts:
+        large.main(arguments.rounds)
     if "partition" in parts:
         print("\n### Partitioning\n", flush=True)
         subprocess.run([provide.exporter_python(), provide.HERE / "partition.py", REGRAFT], check=True)

@@ -1,14 +1,14 @@
-"""Damage the library's rules mechanically, and count how many of the wrong ones `regraft verify` refutes.
+"""Damage the library's rules mechanically, and list what `regraft verify` makes of each damage.
 
 A damaged rule need not be wrong: a guard may only have saved work, and the engine refuses a result of the wrong shape.
-So each survivor gets a longer search with another seed. What that refutes was missed; the rest are listed to be read.
+So whatever is not refuted has to be read. The damages fall into two halves, of which one is kept for measuring.
 """
 
 from __future__ import annotations
 
 import argparse
+import hashlib
 import os
-import random
 import re
 import shutil
 import subprocess
@@ -22,6 +22,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 RULE = re.compile(r"^ *rule (\w+)[^{\n]*\{([^{}]*)\}", re.MULTILINE)
 NUMBER = re.compile(r"(?<![\w.])\d+(\.\d+)?(e-?\d+)?(?![\w.])")
+HALVES = ["tuning", "measuring"]
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,17 @@ class Damage:
         source = self.file.read_text()
         return source[: self.start] + self.text + source[self.end :]
 
+    def lot(self, seed: int) -> int:
+        """A random number that stays the same when other rules change."""
+        source = self.file.read_text()
+        lead = source[source.rindex(f"rule {self.rule}", 0, self.start) : self.end]
+        return int(hashlib.sha256(f"{seed} {lead} {self.text}".encode()).hexdigest(), 16)
+
     def __str__(self) -> str:
         source = self.file.read_text()
-        line = source.count("\n", 0, self.start) + 1
+        line, column = source.count("\n", 0, self.start) + 1, self.start - source.rfind("\n", 0, self.start)
         change = " ".join(f"`{source[self.start : self.end]}` -> `{self.text}`".split())
-        return f"{self.file.name}:{line} {self.rule}: {change}"
+        return f"{self.file.name}:{line}:{column} {self.rule}: {change}"
 
 
 def split(source: str, start: int, end: int, separator: str) -> list[tuple[int, int]]:
@@ -81,56 +88,39 @@ def damages(file: Path) -> Iterator[Damage]:
             yield Damage("change a constant", file, name, *number.span(), other)
 
 
-def verify(regraft: Path, folder: Path, damage: Damage, *options: str) -> str:
+def verify(regraft: Path, damage: Damage) -> str:
     """One of "refuted", "never fires", "survived" and "does not compile"."""
-    tests = folder / "tests" / damage.file.name
-    command: list[str | Path] = [
-        regraft,
-        "verify",
-        tests if tests.exists() else folder / damage.file.name,
-        "--rule",
-        damage.rule,
-    ]
-    result = subprocess.run([*command, "-o", folder / "found", *options], check=False, capture_output=True, text=True)
-    outcomes = {"REFUTED": "refuted", "not verified": "never fires", "no counterexample": "survived"}
-    found = (outcome for words, outcome in outcomes.items() if result.stdout.startswith(f"{damage.rule}: {words}"))
-    return next(found, "does not compile")
-
-
-def try_damage(arguments: argparse.Namespace, damage: Damage) -> str:
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(shutil.copytree(arguments.patterns, Path(temporary) / "patterns"))
-        (folder / damage.file.name).write_text(damage.apply())
-        outcome = verify(arguments.regraft, folder, damage)
-        options: tuple[str, ...] = ()
-        if outcome == "survived":
-            options = ("--seed", "1", "--budget", arguments.long_budget)
-            outcome = "missed" if verify(arguments.regraft, folder, damage, *options) == "refuted" else outcome
-        shutil.copy(damage.file, folder)
-        if outcome in ("refuted", "missed") and verify(arguments.regraft, folder, damage, *options) == "refuted":
-            return "wrong already"
-        return outcome
+        folder = Path(shutil.copytree(damage.file.parent, Path(temporary) / "patterns"))
+        damaged, tests = folder / damage.file.name, folder / "tests" / damage.file.name
+        damaged.write_text(damage.apply())
+        command: list[str | Path] = [regraft, "verify", tests if tests.exists() else damaged, "--rule", damage.rule]
+        output = subprocess.run(command, cwd=folder, check=False, capture_output=True, text=True).stdout
+    outcomes = {"REFUTED": "refuted", "not verified": "never fires", "no counterexample": "survived"}
+    found = (outcome for words, outcome in outcomes.items() if output.startswith(f"{damage.rule}: {words}"))
+    return next(found, "does not compile")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sample", type=int, default=120, help="how many damaged rules to try")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--half", choices=HALVES, default="tuning", help="look only at `tuning` to improve the search")
+    parser.add_argument("--sample", type=int, help="how many damages of that half to try (default: all)")
+    parser.add_argument("--seed", type=int, default=0, help="another seed gives other halves")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--long-budget", default="1000", help="for the second search")
     parser.add_argument("--regraft", type=Path, default=ROOT / "build" / "bin" / "regraft")
-    parser.add_argument("--patterns", type=Path, default=ROOT / "patterns")
+    parser.add_argument("--patterns", type=Path, default=ROOT / "patterns", help="rules that verify does not refute")
     arguments = parser.parse_args()
 
     every = [damage for file in sorted(arguments.patterns.glob("*.rules")) for damage in damages(file)]
-    sample = random.Random(arguments.seed).sample(every, min(arguments.sample, len(every)))
+    every.sort(key=lambda damage: damage.lot(arguments.seed))
+    sample = [damage for damage in every if HALVES[damage.lot(arguments.seed) % 2] == arguments.half]
+    sample = sample[: arguments.sample]
     counts: Counter[str] = Counter()
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        for damage, outcome in zip(sample, pool.map(lambda one: try_damage(arguments, one), sample)):
+        for damage, outcome in zip(sample, pool.map(lambda one: verify(arguments.regraft.resolve(), one), sample)):
             counts[outcome] += 1
             print(f"{outcome:16} {damage.kind:17} {damage}", flush=True)
     print(f"{len(sample)} of {len(every)} damages:", ", ".join(f"{n} {outcome}" for outcome, n in counts.most_common()))
-    print(f"caught {counts['refuted']} of the {counts['refuted'] + counts['missed']} that are known to be wrong")
 
 
 if __name__ == "__main__":

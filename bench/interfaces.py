@@ -1,4 +1,4 @@
-"""The same work through the command line and through Python, and the cost of starting at all."""
+"""The same work through the command line, C++ and Python, and the cost of starting at all."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.engine import apply, job
-from bench.measure import Table, medians, milliseconds, ratio, run, scratch, wall_seconds
+from bench.measure import LIBRARY, Command, Table, medians, milliseconds, own_seconds, ratio, scratch, wall_seconds
 from bench.optimize import optimize, run_peer
 from tools.toolchain import ROOT
 
@@ -21,6 +21,11 @@ STATEMENTS = {
 }
 
 
+def writing_seconds(program: Command, model: Path) -> float:
+    scratch("ours.onnx").unlink(missing_ok=True)
+    return own_seconds([*program, model, scratch("ours.onnx")])
+
+
 def python_seconds(statement: str, model: Path) -> float:
     program = f"""import sys, time, onnx, regraft
 source, target = sys.argv[1:]
@@ -28,12 +33,14 @@ model = onnx.load(source)
 start = time.perf_counter()
 {statement}
 print(time.perf_counter() - start)"""
-    scratch("ours.onnx").unlink(missing_ok=True)
-    return float(run([sys.executable, "-c", program, model, scratch("ours.onnx")]).stdout)
+    return writing_seconds([sys.executable, "-c", program], model)
 
 
 def through_each(model: Path, rounds: int) -> dict[str, float]:
-    trials = {"command": lambda: wall_seconds(optimize(model))}
+    trials = {
+        "command": lambda: wall_seconds(optimize(model)),
+        "C++": lambda: writing_seconds([LIBRARY, "optimize"], model),
+    }
     for name, statement in STATEMENTS.items():
         trials[name] = partial(python_seconds, statement, model)
     return medians(trials, rounds)
@@ -52,7 +59,7 @@ def main(models: Sequence[Path], seed: int, rounds: int) -> None:
     table.row(*ratio(seconds["ours"], seconds["theirs"]))
 
     os.environ["PYTHONPATH"] = str(ROOT / "build" / "python")
-    columns = ["Model", "Command", "Python, file to file", "Python, ModelProto", "Serialising and parsing alone"]
+    columns = ["Model", "Command", "C++", "Python, file to file", "Python, ModelProto", "Serialising and parsing alone"]
     table = Table("`optimize` through each interface", columns)
     for model in models:
         table.row(model.stem, *map(milliseconds, through_each(model, rounds).values()))

@@ -13,6 +13,7 @@ from pathlib import Path
 from tools.toolchain import ROOT
 
 REGRAFT = ROOT / "build" / "bin" / "regraft"
+LIBRARY = REGRAFT.with_name("regraft_bench")  # Prints the seconds of its own work.
 WORK = ROOT / "build" / "bench"
 
 Command = Sequence[object]
@@ -33,6 +34,11 @@ def wall_seconds(command: Command) -> float:
     start = time.perf_counter()
     run(command)
     return time.perf_counter() - start
+
+
+def own_seconds(command: Command) -> float:
+    """For a program that times itself."""
+    return float(run(command).stdout)
 
 
 def peak_mb(command: Command) -> float:

@@ -9,6 +9,7 @@ import argparse
 import operator
 import random
 import resource
+import signal
 import subprocess
 import tempfile
 import time
@@ -85,8 +86,12 @@ class OnlyAdd(OperatorSupportBase):
         return node.target is operator.add
 
 
-def run_torch(graph: Graph) -> tuple[int, float]:
-    """The partitions, and the CPU seconds to propose them."""
+def give_up(*_: object) -> None:
+    raise TimeoutError
+
+
+def run_torch(graph: Graph, limit: int) -> str:
+    """The partitions, and the CPU time to propose them, as two cells."""
     fx = torch.fx.Graph()
     values = [fx.placeholder("x")]
     for supported, first, second in graph:
@@ -94,15 +99,22 @@ def run_torch(graph: Graph) -> tuple[int, float]:
     fx.output(tuple(values[value] for value in results(graph)))
     module = torch.fx.GraphModule(torch.nn.Module(), fx)
     start = time.process_time()
-    partitions = CapabilityBasedPartitioner(module, OnlyAdd(), allows_single_node_partition=True).propose_partitions()
-    return len(partitions), time.process_time() - start
+    signal.signal(signal.SIGPROF, give_up)
+    signal.setitimer(signal.ITIMER_PROF, limit)
+    try:
+        found = CapabilityBasedPartitioner(module, OnlyAdd(), allows_single_node_partition=True).propose_partitions()
+    except TimeoutError:
+        return f" | over {limit * 1000:,}"
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    return f"{len(found):,} | {(time.process_time() - start) * 1000:,.0f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("regraft", type=Path, help="the regraft binary")
     parser.add_argument("--sizes", type=int, nargs="+", default=[500, 1000, 2000, 10_000, 40_000, 160_000])
-    parser.add_argument("--torch-up-to", type=int, default=2000, help="its memory grows with the square of the size")
+    parser.add_argument("--torch-up-to", type=int, default=40_000, help="the largest size to try it on")
+    parser.add_argument("--limit", type=int, default=30, help="its seconds for one size; its memory grows with them")
     arguments = parser.parse_args()
     print("| Nodes | Partitions | Listing them, ms | Writing them, ms | torch.fx: partitions | Proposing them, ms |")
     print("| ---: " * 6 + "|")
@@ -110,10 +122,7 @@ def main() -> None:
         graph = make_graph(size)
         with tempfile.TemporaryDirectory() as folder:
             count, listing, writing = run_regraft(arguments.regraft, graph, Path(folder))
-        peer = " | "
-        if size <= arguments.torch_up_to:
-            peer_count, peer_seconds = run_torch(graph)
-            peer = f"{peer_count:,} | {peer_seconds * 1e3:,.0f}"
+        peer = run_torch(graph, arguments.limit) if size <= arguments.torch_up_to else " | "
         print(f"| {size:,} | {count:,} | {listing * 1e3:.1f} | {writing * 1e3:.1f} | {peer} |", flush=True)
 
 

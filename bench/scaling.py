@@ -7,7 +7,19 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench.engine import job
-from bench.measure import REGRAFT, Command, Table, medians, milliseconds, peak_mb, run, scratch, wall_seconds
+from bench.measure import (
+    LIBRARY,
+    REGRAFT,
+    Command,
+    Table,
+    medians,
+    milliseconds,
+    own_seconds,
+    peak_mb,
+    run,
+    scratch,
+    wall_seconds,
+)
 
 RULES = {
     "merge_qkv": """rule merge_qkv {
@@ -59,14 +71,17 @@ def works(seed: int) -> dict[str, Callable[[int], Command]]:
     }
 
 
-def measure(small: Command, large: Command, rounds: int) -> list[str]:
-    seconds = medians({"small": lambda: wall_seconds(small), "large": lambda: wall_seconds(large)}, rounds)
+def measure(small: Command, large: Command, timer: Callable[[Command], float], rounds: int) -> list[str]:
+    seconds = medians({"small": lambda: timer(small), "large": lambda: timer(large)}, rounds)
     growth = seconds["large"] / seconds["small"], peak_mb(large) / peak_mb(small)
     return [*map(milliseconds, seconds.values()), *(f"{factor:.1f}x" for factor in growth)]
 
 
 def main(nodes: int, seed: int, rounds: int) -> None:
     columns = ["Work", f"{nodes // 10:,} nodes", f"{nodes:,} nodes", "Time", "Memory"]
-    table = Table("Ten times the input, whole process", columns)
+    table = Table("Ten times the input", columns)
     for title, work in works(seed).items():
-        table.row(title, *measure([REGRAFT, *work(nodes // 10)], [REGRAFT, *work(nodes)], rounds))
+        table.row(title, *measure([REGRAFT, *work(nodes // 10)], [REGRAFT, *work(nodes)], wall_seconds, rounds))
+    for title, call in (("`clone_model` alone", "clone"), ("Three edits at each node, alone", "edit")):
+        small, large = ([LIBRARY, call, job(size, 100, seed) / "graph.onnx"] for size in (nodes // 10, nodes))
+        table.row(title, *measure(small, large, own_seconds, rounds))

@@ -58,7 +58,7 @@ def lint(files: list[str]) -> None:
 
 def bench(arguments: list[str]) -> None:
     """Time regraft beside its peers. See `./dev bench --help`."""
-    build(["all"])
+    build(["regraft_cli", "regraft_python", "regraft_bench"])
     install_python_tools()
     call(PYTHON, "-m", "bench", *arguments)
 

@@ -1,0 +1,2 @@
+add_executable(regraft_bench EXCLUDE_FROM_ALL library.cpp)
+target_link_libraries(regraft_bench PRIVATE regraft regraft_internal)
