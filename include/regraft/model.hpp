@@ -80,6 +80,7 @@ class Model {
 
   std::int64_t ir_version = 10;
   Source source;
+  bool came_with_data_file = false;  ///< If so, large new tensors are saved as external data.
   std::vector<Function> functions;
 
   // ---- Graphs ----

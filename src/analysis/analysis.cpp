@@ -55,17 +55,13 @@ const Facts* Analysis::State::of_source(ValueId value) {
 }
 
 bool Analysis::State::request_operands(NodeId node) {
-  bool lacking = false;
-  const auto request = [&](std::span<const ValueId> values) {
-    for (const ValueId value : values) {
-      if (!value || known(value) != nullptr) continue;
-      pending.push_back({value});
-      lacking = true;
-    }
+  const std::size_t before = pending.size();
+  const auto request = [&](ValueId value) {
+    if (value && known(value) == nullptr) pending.push_back({value});
   };
-  request(model.inputs(node));
-  if (model.has_nested_graphs(node)) request(model.captures(node));
-  return lacking;
+  std::ranges::for_each(model.inputs(node), request);
+  if (model.has_nested_graphs(node)) std::ranges::for_each(model.captures(node), request);
+  return pending.size() != before;
 }
 
 void Analysis::State::settle(NodeId node) {

@@ -1,6 +1,9 @@
 #include "analysis/strides.hpp"
 
 #include <algorithm>
+#include <boost/integer.hpp>
+#include <cstring>
+#include <utility>
 
 namespace regraft::analysis {
 namespace {
@@ -44,6 +47,27 @@ void count_through(std::span<const Axis> axes, std::size_t operands, const std::
   }
 }
 
+/// Transposes a square whose lines are one vector register each, by interleaving them again and again.
+template <std::int64_t width, std::size_t... lane>
+void transpose_block(std::byte* target, std::int64_t pitch, const std::byte* source, std::int64_t step,
+                     std::index_sequence<lane...> /*lanes*/) {
+  constexpr std::size_t kLanes = sizeof...(lane);
+  using Line [[gnu::vector_size(kLanes * width)]] = typename boost::uint_t<8 * width>::exact;
+  Line lines[kLanes], mixed[kLanes];
+  (std::memcpy(&lines[lane], source + lane * step, sizeof(Line)), ...);
+#pragma GCC unroll 4
+  for (std::size_t run = 1; run < kLanes; run *= 2) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kLanes / 2; ++i) {
+      const Line a = lines[i], b = lines[i + kLanes / 2];
+      mixed[2 * i] = __builtin_shufflevector(a, b, (lane / 2 + lane % 2 * kLanes)...);
+      mixed[2 * i + 1] = __builtin_shufflevector(a, b, (lane / 2 + lane % 2 * kLanes + kLanes / 2)...);
+    }
+    ((lines[lane] = mixed[lane]), ...);
+  }
+  (std::memcpy(target + lane * pitch, &lines[lane], sizeof(Line)), ...);
+}
+
 // In both of these, the first strides of the axes are the source's, and the second the target's.
 
 /// For a source that is dense along the rows. Its lines go through a buffer whole: at the pitches that weights have,
@@ -64,7 +88,16 @@ void transpose_plane(std::byte* target, const std::byte* source, const Axis& row
           std::memcpy(square[i], from + i * step, height * width);
         }
       }
-      for (std::int64_t row = 0; row < height; ++row) {
+      std::int64_t row = 0;
+      if constexpr (constexpr std::int64_t kLanes = 16 / width; kLanes > 1) {
+        for (; count == kTile && row + kLanes <= height; row += kLanes) {
+          for (std::int64_t i = 0; i < kTile; i += kLanes) {
+            transpose_block<width>(target + (top + row) * pitch + (left + i) * width, pitch, square[i] + row * width,
+                                   kTile * width, std::make_index_sequence<kLanes>());
+          }
+        }
+      }
+      for (; row < height; ++row) {
         std::byte* const to = target + (top + row) * pitch + left * width;
         for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * width, square[i] + row * width, width);
       }

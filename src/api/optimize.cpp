@@ -19,15 +19,28 @@ namespace {
 constexpr std::string_view kPassFamily = "passes";
 constexpr std::string_view kInlineFunctions = "inline_functions";
 
-RuleSet decode(std::string_view plugin) {
+engine::Units decode(std::string_view plugin) {
   const std::map<std::string, ExternFunction> no_externs;
-  const engine::Units units{
-      std::make_shared<const engine::Unit>(program::decode_plugin(plugin, "<built in>"), no_externs)};
-  return RuleSet(std::make_shared<const engine::Library>(units));
+  return {std::make_shared<const engine::Unit>(program::decode_plugin(plugin, "<built in>"), no_externs)};
 }
 
-const RuleSet& upgrade_rules() {
-  static const RuleSet rules = decode(passes::upgrade_plugin());
+const engine::Units& standard_units() {
+  static const engine::Units units = decode(passes::standard_plugin());
+  return units;
+}
+
+/// The standard rules without those that are `approximate`, which wait to be asked for by --opset.
+const RuleSet& exact_rules() {
+  static const RuleSet rules = [] {
+    std::vector<engine::RuleRef> exact = engine::all_rules(standard_units());
+    std::erase_if(exact, [](const engine::RuleRef& ref) { return ref.rule->approximate; });
+    return RuleSet(std::make_shared<const engine::Library>(standard_units(), exact));
+  }();
+  return rules;
+}
+
+const engine::Library& upgrade_rules() {
+  static const engine::Library rules(decode(passes::upgrade_plugin()));
   return rules;
 }
 
@@ -63,15 +76,10 @@ RuleSet leave_out(const RuleSet& rules, std::span<const std::string> unwanted) {
   return names.empty() ? rules : rules.without(names);
 }
 
-/// A standard rule gives way to the user's of the same name. One that is `approximate` waits to be asked for by
-/// --opset.
+/// A standard rule gives way to the user's of the same name.
 RuleSet choose_rules(const OptimizeOptions& options, std::span<const std::string> skipped) {
-  std::vector<std::string> unwanted = options.rules ? options.rules->names() : std::vector<std::string>();
-  for (const engine::RuleRef& ref : standard_rules().library().rules()) {
-    if (ref.rule->approximate && !options.opset) unwanted.push_back(ref.rule->name);
-  }
-  const RuleSet standard = leave_out(standard_rules(), unwanted);
-  return leave_out(options.rules ? options.rules->with(standard) : standard, skipped);
+  const RuleSet& standard = options.opset ? standard_rules() : exact_rules();
+  return leave_out(options.rules ? options.rules->with(leave_out(standard, options.rules->names())) : standard, skipped);
 }
 
 /// The user's rules may match and make the calls of functions in these domains, which therefore stay.
@@ -92,14 +100,14 @@ void prepare(Model& model, const OptimizeOptions& options, bool inlines, passes:
     passes::set_input_shapes(model, options.input_shapes, options.dims);
   }
   if (options.opset && *options.opset != model.opset(Model::main_graph())) {
-    passes::add_count(counts, "upgrade_opset", passes::upgrade_opset(model, *options.opset, upgrade_rules().library()));
+    passes::add_count(counts, "upgrade_opset", passes::upgrade_opset(model, *options.opset, upgrade_rules()));
   }
 }
 
 }  // namespace
 
 const RuleSet& standard_rules() {
-  static const RuleSet rules = decode(passes::standard_plugin());
+  static const RuleSet rules(std::make_shared<const engine::Library>(standard_units()));
   return rules;
 }
 

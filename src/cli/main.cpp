@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <new>
 
@@ -97,4 +98,8 @@ Registration::Registration(int position, Command command) { commands().emplace(p
 }  // namespace regraft::cli
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a wrong declaration of an argument throws here.
-int main(int argc, char** argv) { return regraft::cli::parse_and_run(argc, argv); }
+int main(int argc, char** argv) {
+  const int code = regraft::cli::parse_and_run(argc, argv);
+  std::fflush(stdout);
+  std::_Exit(code);  // Taking the rules and the model apart would be a tenth of a short run.
+}

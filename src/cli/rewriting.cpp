@@ -46,7 +46,8 @@ int RewriteArguments::run(const std::function<Report(Model&)>& rewrite) const {
   prefer_huge_pages();
   Stopwatch stopwatch;
   show_progress("loading");
-  Model graph = load_model(model);
+  static Model graph;  // Static, and so never taken apart: see main.
+  graph = load_model(model);
   const double load = stopwatch.lap();
   show_progress("rewriting");
   double rewriting = 0;

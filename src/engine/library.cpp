@@ -7,18 +7,6 @@
 #include "support/text.hpp"
 
 namespace regraft::engine {
-namespace {
-
-std::vector<RuleRef> all_rules(const Units& units) {
-  std::vector<RuleRef> rules;
-  for (const auto& unit : units) {
-    for (const program::Rule& rule : unit->program.rules) rules.push_back({unit.get(), &rule});
-  }
-  require_distinct_names(rules);
-  return rules;
-}
-
-}  // namespace
 
 Unit::Unit(program::Program compiled, const std::map<std::string, ExternFunction>& bodies)
     : program(std::move(compiled)), externs(program.functions.size()) {
@@ -60,6 +48,15 @@ void require_distinct_names(std::span<const RuleRef> rules) {
                                     fmt::format("there are two rules named '{}'", ref.rule->name)),
                  first->second.unit->diagnose(Severity::Note, first->second.rule->location, "the other one is here")});
   }
+}
+
+std::vector<RuleRef> all_rules(const Units& units) {
+  std::vector<RuleRef> rules;
+  for (const auto& unit : units) {
+    for (const program::Rule& rule : unit->program.rules) rules.push_back({unit.get(), &rule});
+  }
+  require_distinct_names(rules);
+  return rules;
 }
 
 Library::Library(const Units& units) : Library(units, all_rules(units)) {}

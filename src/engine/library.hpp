@@ -64,5 +64,6 @@ class Library {
 
 /// Throws Error if two of the rules have one name.
 void require_distinct_names(std::span<const RuleRef> rules);
+std::vector<RuleRef> all_rules(const Units& units);
 
 }  // namespace regraft::engine

@@ -14,7 +14,8 @@ Worklist::Worklist(const Model& model, const Library& library, const Automaton& 
     }
   }
   search_.fix_ranks();
-  std::ranges::stable_sort(first_tasks_, {}, &Task::choice);  // They came in graph order.
+  // They came in graph order.
+  std::ranges::stable_sort(first_tasks_, [](const Task& a, const Task& b) { return a.choice() < b.choice(); });
   scanning_ = false;
   edits_at_last_try_ = model_.edit_count();
 }

@@ -108,6 +108,7 @@ ClonedModel clone_model(const Model& model, const CloneOptions& options) {
   clone.model.keep_alive(model);
   clone.model.ir_version = model.ir_version;
   clone.model.source = model.source;
+  clone.model.came_with_data_file = model.came_with_data_file;
   clone.model.graph(Model::main_graph()).name = model.graph(Model::main_graph()).name;
   Copier copier(clone.model, model, options, Copier::Names::Kept);
   for (const Function& function : model.functions) {

@@ -90,7 +90,8 @@ void Model::reserve(std::size_t nodes) {
 void Model::prefetch(NodeId node, int stage) const {
   if (stage == 0) {
     fetch_round(nodes_, node.index);
-    __builtin_prefetch(&labels_[node.index]);
+    __builtin_prefetch(&labels_[node.index].name);
+    __builtin_prefetch(&labels_[node.index].inherited);
   } else if (stage == 1) {
     fetch_round(input_values_, nodes_[node.index].inputs.first);
     fetch_round(uses_, nodes_[node.index].inputs.first);

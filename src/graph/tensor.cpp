@@ -21,6 +21,7 @@ std::shared_ptr<std::byte[]> allocate_elements(std::size_t size) {
   constexpr std::size_t kBudget = std::size_t{128} << 20;
   static std::atomic<std::size_t> on_heap = 0;
   if (size < kLarge) return std::shared_ptr<std::byte[]>(new std::byte[size]);
+  note_bytes_touched(size);  // A new tensor is computed from about as many stored bytes.
   if (on_heap + size > kBudget) {
     if (std::shared_ptr<std::byte[]> memory = allocate_on_disk(size)) return memory;
   }

@@ -47,6 +47,7 @@ class TensorDecoder {
 
   /// Throws NameError unless the data is what the type and shape need. `holder` names a nameless tensor's value.
   Tensor decode(Source tensor, std::string_view holder = {});
+  bool has_opened_a_file() const { return !files_.empty(); }
 
  private:
   struct DataFile {

@@ -70,7 +70,7 @@ Model read_binary(std::string_view bytes, const std::shared_ptr<const void>& own
 Model load_model(const fs::path& path) {
   const std::shared_ptr<const MappedFile> file = MappedFile::open(path);
   std::error_code error;
-  Origin origin{path.has_parent_path() ? path.parent_path() : ".", fs::canonical(path, error).parent_path()};
+  Origin origin{folder_of(path), fs::canonical(path, error).parent_path()};
   if (!onnx::is_text_path(path)) return read_binary(file->bytes(), file, path.string(), std::move(origin));
   try {
     return onnx::read_text(file->bytes(), path.string(), std::move(origin));

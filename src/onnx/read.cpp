@@ -84,6 +84,7 @@ class ModelReader {
     for (const Source function : functions) read_function(function);
     if (!functions.empty()) check_functions(model_);
     hold_values(model_, held_);
+    model_.came_with_data_file = tensors_.has_opened_a_file();
   }
 
  private:

@@ -166,11 +166,9 @@ wire::Writer encode(const Model& model, ExternalData choice, DataFile& data) {
   if (choice == ExternalData::Never) return onnx::write_model(model);
   if (choice == ExternalData::Auto) {
     // Each tensor stays where it was, and a new one goes with the weights.
-    std::optional<bool> had_data_file;
     wire::Writer encoded = encode_with([&](const Tensor& tensor) {
       if (!tensor.storage().source.empty() || !is_large(tensor)) return tensor.storage().external;
-      if (!had_data_file) had_data_file = !locations_in(model.source).empty();
-      return *had_data_file;
+      return model.came_with_data_file;
     });
     if (encoded.size() <= kLongestMessage) return encoded;
   }

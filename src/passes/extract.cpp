@@ -38,6 +38,7 @@ class Extractor {
     part.keep_alive(model_);
     part.ir_version = std::max(model_.ir_version, kIrWithConstantInitializers);
     if (!has_held_values_) part.source = model_.source;  // Its training graphs would name values that are gone.
+    part.came_with_data_file = model_.came_with_data_file;
     part.graph(kMain).name = model_.graph(kMain).name;
     part.graph(kMain).opsets = model_.graph(kMain).opsets;
     const CloneOptions options;

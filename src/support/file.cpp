@@ -85,7 +85,7 @@ class Mappings {
   /// Now and then hands all pages back to the files, which keep their contents, so that work which passes over every
   /// weight once does not leave them all resident.
   void note_touched(std::size_t bytes) {
-    constexpr std::size_t kInterval = std::size_t{64} << 20;
+    constexpr std::size_t kInterval = std::size_t{16} << 20;
     const std::scoped_lock lock(mutex_);
     touched_ += bytes;
     if (touched_ < kInterval) return;
@@ -224,6 +224,13 @@ void OutputFile::take_permissions(const fs::path& other) const {
 void OutputFile::write(std::string_view bytes) { write(std::span(&bytes, 1)); }
 
 void OutputFile::write(std::span<const std::string_view> pieces) {
+  // A hint that spares the file system from finding room for each block by itself. It is not given when a file is
+  // replaced, since ext4 would then no longer write the data out ahead of the rename.
+  if (!is_stream() && ::access(target_.c_str(), F_OK) != 0) {
+    off_t size = 0;
+    for (const std::string_view piece : pieces) size += std::ssize(piece);
+    ::fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, ::lseek(descriptor_, 0, SEEK_CUR), size);
+  }
   std::vector<iovec> batch;
   for (std::string_view piece : pieces) {
     const auto place = piece.size() >= kShortestKernelCopy ? Mappings::instance().find(&piece.front()) : std::nullopt;
@@ -270,12 +277,13 @@ void write_file(const fs::path& path, std::string_view bytes) {
   file.commit();
 }
 
+void note_bytes_touched(std::size_t bytes) { Mappings::instance().note_touched(bytes); }
+
 std::shared_ptr<std::byte[]> allocate_on_disk(std::size_t size) {
   const char* const chosen = std::getenv("TMPDIR");  // Not /tmp by default, which is often memory itself.
   Descriptor file(::open(chosen != nullptr ? chosen : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
   // With the space reserved, a full disk shows here and not as a fault when a page is written.
   if (file.number < 0 || ::fallocate(file.number, 0, 0, static_cast<off_t>(size)) != 0) return nullptr;
-  Mappings::instance().note_touched(size);
   auto* const start = static_cast<std::byte*>(Mappings::instance().map(file, size, true));
   if (start == nullptr) return nullptr;
   return {start, [](const std::byte* memory) { Mappings::instance().unmap(memory); }};

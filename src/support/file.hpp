@@ -67,6 +67,8 @@ std::filesystem::path folder_of(const std::filesystem::path& path);  ///< "." fo
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
+/// Tells of work on that many bytes of mapped files, so that their pages do not all stay resident.
+void note_bytes_touched(std::size_t bytes);
 /// Memory that the system can move to a nameless file in $TMPDIR or /var/tmp. Null if there is no room there.
 std::shared_ptr<std::byte[]> allocate_on_disk(std::size_t size);
 

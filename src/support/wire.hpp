@@ -29,12 +29,13 @@ enum class Kind : std::uint8_t { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5
 /// Takes `size` bytes off the front of `rest`.
 [[gnu::always_inline]] inline std::string_view take_bytes(std::string_view& rest, std::uint64_t size) {
   if (size > rest.size()) malformed("it ends in the middle of a field");
-  const std::string_view taken = rest.substr(0, size);
+  const std::string_view taken(rest.data(), size);
   rest.remove_prefix(size);
   return taken;
 }
 
 [[gnu::always_inline]] inline std::uint64_t take_varint(std::string_view& rest) {
+  if (!rest.empty() && static_cast<std::uint8_t>(rest.front()) < 0x80) return take_bytes(rest, 1).front();
   std::uint64_t number = 0;
   for (int shift = 0; shift < 64; shift += 7) {
     const auto byte = static_cast<std::uint8_t>(take_bytes(rest, 1)[0]);
@@ -105,7 +106,7 @@ struct Field {
     case Kind::Fixed64: field.payload = take_bytes(rest, 8); break;
     default: malformed("a field is of an unknown kind");
   }
-  field.whole = start.substr(0, start.size() - rest.size());
+  field.whole = {start.data(), start.size() - rest.size()};
   return field;
 }
 
