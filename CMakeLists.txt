@@ -18,6 +18,10 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-
                     $<$<BOOL:${REGRAFT_DEVELOPER}>:-Werror>)
 # GCC 12 reports these inside the standard library's own inlined code.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-array-bounds;-Wno-uninitialized>")
+if(CMAKE_LINKER_TYPE STREQUAL MOLD)
+  # Otherwise mold returns while its child still has the output open, and a tool that the build runs next is "busy".
+  add_link_options(LINKER:--no-fork)
+endif()
 
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
