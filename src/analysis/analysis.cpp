@@ -54,7 +54,7 @@ const Facts* Analysis::State::of_source(ValueId value) {
   return intern(std::move(facts));
 }
 
-bool Analysis::State::request_operands(NodeId node) {
+[[gnu::always_inline]] inline bool Analysis::State::request_operands(NodeId node) {
   const std::size_t before = pending.size();
   const auto request = [&](ValueId value) {
     if (value && known(value) == nullptr) pending.push_back({value});
@@ -106,6 +106,9 @@ CustomInference Analysis::set_custom_inference(CustomInference infer) {
 
 const Facts& Analysis::facts(ValueId value) { return state_->facts(value); }
 bool Analysis::has_facts(ValueId value) const { return state_->known(value) != nullptr; }
+void Analysis::prefetch(ValueId value) const {
+  if (value.index < state_->slots.size()) __builtin_prefetch(&state_->slots[value.index]);
+}
 bool Analysis::is_constant(ValueId value) { return value && (state_->stored_constant(value) || facts(value).constant); }
 Tensor Analysis::constant(ValueId value) { return value ? state_->constant(value) : Tensor(); }
 bool Analysis::may_vary(NodeId node) { return state_->may_vary(node); }

@@ -54,6 +54,7 @@ class Analysis {
   /// The reference lasts as long as the analysis.
   const Facts& facts(ValueId value);
   bool has_facts(ValueId value) const;  ///< Whether they have been computed.
+  void prefetch(ValueId value) const;   ///< A hint that they are about to be asked for.
   /// The same as `facts(value).constant`, but at once for a stored constant.
   bool is_constant(ValueId value);
   /// The value of a constant, computed if need be. No tensor if it is not constant, cannot be computed, or needs

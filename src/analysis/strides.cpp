@@ -76,12 +76,14 @@ template <std::int64_t width>
 void transpose_plane(std::byte* target, const std::byte* source, const Axis& rows, const Axis& columns) {
   const std::int64_t step = columns.strides[0] * width, pitch = rows.strides[1] * width;
   std::byte square[kTile][kTile * width];
-  for (std::int64_t top = 0; top < rows.size; top += kTile) {
-    const std::int64_t height = std::min(kTile, rows.size - top);
-    for (std::int64_t left = 0; left < columns.size; left += kTile) {
-      const std::int64_t count = std::min(kTile, columns.size - left);
+  for (std::int64_t left = 0; left < columns.size; left += kTile) {
+    const std::int64_t count = std::min(kTile, columns.size - left);
+    for (std::int64_t top = 0; top < rows.size; top += kTile) {
+      const std::int64_t height = std::min(kTile, rows.size - top);
       const std::byte* const from = source + top * width + left * step;
       for (std::int64_t i = 0; i < count; ++i) {
+        __builtin_prefetch(from + i * step + kTile * width);
+        __builtin_prefetch(from + i * step + kTile * width * 3 / 2);
         if (height == kTile) {
           std::memcpy(square[i], from + i * step, kTile * width);
         } else {

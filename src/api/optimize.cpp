@@ -79,7 +79,8 @@ RuleSet leave_out(const RuleSet& rules, std::span<const std::string> unwanted) {
 /// A standard rule gives way to the user's of the same name.
 RuleSet choose_rules(const OptimizeOptions& options, std::span<const std::string> skipped) {
   const RuleSet& standard = options.opset ? standard_rules() : exact_rules();
-  return leave_out(options.rules ? options.rules->with(leave_out(standard, options.rules->names())) : standard, skipped);
+  return leave_out(options.rules ? options.rules->with(leave_out(standard, options.rules->names())) : standard,
+                   skipped);
 }
 
 /// The user's rules may match and make the calls of functions in these domains, which therefore stay.

@@ -93,24 +93,6 @@ std::optional<AttributeValue> to_tensor_attribute(Context& context, const Datum&
 
 }  // namespace
 
-std::optional<analysis::Dim> to_dim(const Datum& datum) {
-  if (const auto* truth = datum.as<bool>()) return analysis::Dim(*truth ? 1 : 0);
-  const auto* number = datum.as<Integer>();
-  if (number == nullptr || (number->rank == Integer::kUnknownRank && number->value.number() < 0)) return std::nullopt;
-  return number->value;
-}
-
-std::optional<std::int64_t> to_integer(const Datum& datum) {
-  const std::optional<analysis::Dim> dim = to_dim(datum);
-  return dim && dim->is_number() ? std::optional(dim->number()) : std::nullopt;
-}
-
-std::optional<double> to_real(const Datum& datum) {
-  if (const auto* real = datum.as<Real>()) return real->value;
-  const std::optional<std::int64_t> number = to_integer(datum);
-  return number ? std::optional(static_cast<double>(*number)) : std::nullopt;
-}
-
 std::optional<DType> to_dtype(const Datum& datum) {
   if (const auto* dtype = datum.as<DType>()) return *dtype;
   const std::optional<std::int64_t> number = to_integer(datum);

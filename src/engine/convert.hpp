@@ -7,10 +7,25 @@
 // Between a rule's data and the graph's tensors and attributes. Each gives Unknown, or nothing, where it cannot.
 namespace regraft::engine {
 
-/// A plain integer or a bool. An axis that is counted from the back of an unknown rank is not one.
-std::optional<std::int64_t> to_integer(const Datum& datum);
-std::optional<analysis::Dim> to_dim(const Datum& datum);
-std::optional<double> to_real(const Datum& datum);
+/// An integer or a bool. An axis that is counted from the back of an unknown rank is not one.
+inline std::optional<analysis::Dim> to_dim(const Datum& datum) {
+  if (const auto* truth = datum.as<bool>()) return analysis::Dim(*truth ? 1 : 0);
+  const auto* number = datum.as<Integer>();
+  if (number == nullptr || (number->rank == Integer::kUnknownRank && number->value.number() < 0)) return std::nullopt;
+  return number->value;
+}
+
+inline std::optional<std::int64_t> to_integer(const Datum& datum) {
+  const std::optional<analysis::Dim> dim = to_dim(datum);
+  return dim && dim->is_number() ? std::optional(dim->number()) : std::nullopt;
+}
+
+inline std::optional<double> to_real(const Datum& datum) {
+  if (const auto* real = datum.as<Real>()) return real->value;
+  const std::optional<std::int64_t> number = to_integer(datum);
+  return number ? std::optional(static_cast<double>(*number)) : std::nullopt;
+}
+
 /// An element type, or its number in ONNX.
 std::optional<DType> to_dtype(const Datum& datum);
 

@@ -33,8 +33,7 @@ class Evaluator {
     Datum result =
         std::visit([&](const auto& form) { return compute(form, output_count); }, context_.program()[id].form);
     --depth_;
-    if (const auto* unknown = result.as<Unknown>(); unknown != nullptr && !unknown->where)
-      return Unknown{unknown->why, id};
+    if (auto* unknown = std::get_if<Unknown>(&result); unknown != nullptr && !unknown->where) unknown->where = id;
     return result;
   }
 
@@ -60,7 +59,8 @@ class Evaluator {
 
   Datum compute(const expr::Variable& variable, std::size_t /*outputs*/) {
     const Datum& datum = variables_[variable.slot.index];
-    return datum.is<Unbound>() ? None{} : datum;
+    if (datum.is<Unbound>()) return None{};
+    return datum;
   }
 
   Datum compute(const expr::Param& param, std::size_t /*outputs*/) {

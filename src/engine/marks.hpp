@@ -9,7 +9,7 @@
 namespace regraft::engine {
 
 /// What the search keeps for each node, small enough to stay in the cache.
-struct NodeMarks {
+struct alignas(8) NodeMarks {
   enum class Taken : std::uint8_t { No, Shared, Consumed };
   static constexpr std::uint8_t kUnlimited = 255;
 

@@ -51,7 +51,7 @@ bool Matcher::match_root(std::size_t root, NodeId node, Next next) {
   return match(id, value_or_none(context_.model.output(node)), {}, next);
 }
 
-bool Matcher::match(PatternId id, const Datum& subject, Site site, Next next) {
+bool Matcher::match(PatternId id, const Datum& subject, const Site& site, Next next) {
   context_.spend(1);
   if (++depth_ > kDeepestMatch) fail("the pattern of '{}' has more than {} parts", context_.subject, kDeepestMatch);
   const bool matched =
@@ -60,7 +60,7 @@ bool Matcher::match(PatternId id, const Datum& subject, Site site, Next next) {
   return matched;
 }
 
-bool Matcher::unify(program::Slot slot, const Datum& subject, PatternId id, Site site) {
+bool Matcher::unify(program::Slot slot, const Datum& subject, PatternId id, const Site& site) {
   const Datum& bound = variables_[slot.index];
   if (bound.is<Unbound>()) {
     bind(slot, subject);
@@ -72,15 +72,16 @@ bool Matcher::unify(program::Slot slot, const Datum& subject, PatternId id, Site
   return same == true || miss(id, "this is {} here and {} elsewhere in the pattern", subject, bound);
 }
 
-bool Matcher::match(const pattern::Any& /*form*/, PatternId id, const Datum& subject, Site /*site*/, Next next) {
+bool Matcher::match(const pattern::Any& /*form*/, PatternId id, const Datum& subject, const Site& /*site*/, Next next) {
   return subject.is<None>() ? miss(id, "it is absent") : next();
 }
 
-bool Matcher::match(const pattern::Absent& /*form*/, PatternId id, const Datum& subject, Site /*site*/, Next next) {
+bool Matcher::match(const pattern::Absent& /*form*/, PatternId id, const Datum& subject, const Site& /*site*/,
+                    Next next) {
   return subject.is<None>() ? next() : miss(id, "it is {}", subject);
 }
 
-bool Matcher::match(const pattern::Bind& form, PatternId id, const Datum& subject, Site site, Next next) {
+bool Matcher::match(const pattern::Bind& form, PatternId id, const Datum& subject, const Site& site, Next next) {
   if (subject.is<None>() && !form.inner) return miss(id, "it is absent");
   if (const auto* unknown = subject.as<Unknown>()) return miss(program()[id].location, *unknown);
   const bool is_first = variables_[form.slot.index].is<Unbound>();
@@ -88,7 +89,7 @@ bool Matcher::match(const pattern::Bind& form, PatternId id, const Datum& subjec
   return is_first && form.inner ? match(form.inner, subject, site, next) : next();
 }
 
-bool Matcher::match(const pattern::Optional& form, PatternId id, const Datum& subject, Site site, Next next) {
+bool Matcher::match(const pattern::Optional& form, PatternId id, const Datum& subject, const Site& site, Next next) {
   if (!subject.is<None>()) return match(form.inner, subject, site, next);
   PatternId inner = form.inner;
   while (const auto* typed = std::get_if<pattern::Typed>(&program()[inner].form)) inner = typed->inner;
@@ -96,7 +97,7 @@ bool Matcher::match(const pattern::Optional& form, PatternId id, const Datum& su
   return (variable == nullptr || unify(variable->slot, subject, id)) && next();
 }
 
-bool Matcher::match(const pattern::Typed& form, PatternId id, const Datum& subject, Site site, Next next) {
+bool Matcher::match(const pattern::Typed& form, PatternId id, const Datum& subject, const Site& site, Next next) {
   const auto check = [&] {
     if (subject.is<None>()) return next();  // The inner pattern has allowed that.
     // A setting that is an attribute in this opset is tested as the constant that it is in another.
@@ -120,7 +121,7 @@ bool Matcher::match(const pattern::Typed& form, PatternId id, const Datum& subje
   return match(form.inner, subject, site, check);
 }
 
-bool Matcher::match(const pattern::Equals& form, PatternId id, const Datum& subject, Site site, Next next) {
+bool Matcher::match(const pattern::Equals& form, PatternId id, const Datum& subject, const Site& site, Next next) {
   if (const auto* unknown = subject.as<Unknown>()) return miss(program()[id].location, *unknown);
   const Datum wanted = evaluate(context_, form.value, {});
   if (const auto* value = subject.as<ValueId>()) {
@@ -133,7 +134,7 @@ bool Matcher::match(const pattern::Equals& form, PatternId id, const Datum& subj
   return site.setting ? miss(id, "{} is {}", site.setting, subject) : miss(id, "it is {}", subject);
 }
 
-bool Matcher::match(const pattern::List& form, PatternId id, const Datum& subject, Site site, Next next) {
+bool Matcher::match(const pattern::List& form, PatternId id, const Datum& subject, const Site& site, Next next) {
   if (const auto* value = subject.as<ValueId>()) {
     const analysis::Facts& facts = context_.facts(*value);
     if (!facts.shape || facts.shape->size() != 1) return miss(id, "{} is {}, not a list", subject, facts);
@@ -154,12 +155,13 @@ bool Matcher::match(const pattern::List& form, PatternId id, const Datum& subjec
   return false;
 }
 
-bool Matcher::match(const pattern::Alternatives& form, PatternId /*id*/, const Datum& subject, Site site, Next next) {
+bool Matcher::match(const pattern::Alternatives& form, PatternId /*id*/, const Datum& subject, const Site& site,
+                    Next next) {
   return std::ranges::any_of(
       form.options, [&](PatternId option) { return attempt([&] { return match(option, subject, site, next); }); });
 }
 
-bool Matcher::match(const pattern::Guarded& form, PatternId id, const Datum& subject, Site site, Next next) {
+bool Matcher::match(const pattern::Guarded& form, PatternId id, const Datum& subject, const Site& site, Next next) {
   return match(form.inner, subject, site, [&] {
     const std::optional<Unknown> refusal = refute(context_, form.condition, variables_);
     return refusal ? miss(program()[id].location, *refusal) : next();

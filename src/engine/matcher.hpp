@@ -48,8 +48,13 @@ class Matcher {
   bool match_root(std::size_t root, NodeId node, Next next);
   Snapshot save() const { return {trail_.size(), nodes_.size()}; }
   void restore(Snapshot snapshot);
-  void bind(program::Slot slot, const Datum& datum) {
-    variables_[slot.index] = datum;
+  /// Takes a Datum, or one of its alternatives, which is then made in place.
+  void bind(program::Slot slot, const auto& datum) {
+    if constexpr (std::is_same_v<decltype(datum), const Datum&>) {
+      variables_[slot.index] = datum;
+    } else {
+      variables_[slot.index].emplace<std::decay_t<decltype(datum)>>(datum);
+    }
     trail_.push_back(slot);
   }
   /// Moves the variables' values to the end of `rows`, leaving them unbound.
@@ -96,40 +101,41 @@ class Matcher {
   }
 
   // matcher.cpp: one subject.
-  bool match(PatternId id, const Datum& subject, Site site, Next next);
-  bool match(const program::pattern::Any& form, PatternId id, const Datum& subject, Site site, Next next);
-  bool match(const program::pattern::Absent& form, PatternId id, const Datum& subject, Site site, Next next);
-  bool match(const program::pattern::Bind& form, PatternId id, const Datum& subject, Site site, Next next);
-  bool match(const program::pattern::Optional& form, PatternId id, const Datum& subject, Site site, Next next);
-  bool match(const program::pattern::Typed& form, PatternId id, const Datum& subject, Site site, Next next);
-  bool match(const program::pattern::Equals& form, PatternId id, const Datum& subject, Site site, Next next);
-  bool match(const program::pattern::List& form, PatternId id, const Datum& subject, Site site, Next next);
-  bool match(const program::pattern::Alternatives& form, PatternId id, const Datum& subject, Site site, Next next);
-  bool match(const program::pattern::Guarded& form, PatternId id, const Datum& subject, Site site, Next next);
-  bool unify(program::Slot slot, const Datum& subject, PatternId id, Site site = {NodeId(), 0, Symbol()});
+  bool match(PatternId id, const Datum& subject, const Site& site, Next next);
+  bool match(const program::pattern::Any& form, PatternId id, const Datum& subject, const Site& site, Next next);
+  bool match(const program::pattern::Absent& form, PatternId id, const Datum& subject, const Site& site, Next next);
+  bool match(const program::pattern::Bind& form, PatternId id, const Datum& subject, const Site& site, Next next);
+  bool match(const program::pattern::Optional& form, PatternId id, const Datum& subject, const Site& site, Next next);
+  bool match(const program::pattern::Typed& form, PatternId id, const Datum& subject, const Site& site, Next next);
+  bool match(const program::pattern::Equals& form, PatternId id, const Datum& subject, const Site& site, Next next);
+  bool match(const program::pattern::List& form, PatternId id, const Datum& subject, const Site& site, Next next);
+  bool match(const program::pattern::Alternatives& form, PatternId id, const Datum& subject, const Site& site,
+             Next next);
+  bool match(const program::pattern::Guarded& form, PatternId id, const Datum& subject, const Site& site, Next next);
+  bool unify(program::Slot slot, const Datum& subject, PatternId id, const Site& site = {NodeId(), 0, Symbol()});
 
   // matcher_nodes.cpp: calls.
-  bool match(const Call& form, PatternId id, const Datum& subject, Site site, Next next);
-  bool match(const program::pattern::Output& form, PatternId id, const Datum& subject, Site site, Next next);
+  bool match(const Call& form, PatternId id, const Datum& subject, const Site& site, Next next);
+  bool match(const program::pattern::Output& form, PatternId id, const Datum& subject, const Site& site, Next next);
   NodeId producer_of(const Datum& subject, std::size_t output, PatternId id);
   bool enter(const Call& call, PatternId id, NodeId node, std::uint32_t distance);
   bool match_outputs(const Call& call, PatternId id, NodeId node);
   bool match_node(const Call& call, PatternId id, NodeId node, std::uint32_t distance, Next next);
   bool match_inputs(const Call& call, NodeId node, std::size_t slot, std::uint32_t distance, Next next);
   bool match_settings(const Call& call, PatternId id, NodeId node, std::size_t index, Next next);
-  bool match_chain(const Call& call, PatternId id, const Datum& subject, Site site, Next next);
+  bool match_chain(const Call& call, PatternId id, const Datum& subject, const Site& site, Next next);
 
   // matcher_lists.cpp: several subjects.
-  bool match(const program::pattern::Rest& form, PatternId id, const Datum& subject, Site site, Next next);
-  bool match(const program::pattern::Each& form, PatternId id, const Datum& subject, Site site, Next next);
-  bool match_items(std::span<const PatternId> items, std::span<const Datum> subjects, PatternId id, Site site,
+  bool match(const program::pattern::Rest& form, PatternId id, const Datum& subject, const Site& site, Next next);
+  bool match(const program::pattern::Each& form, PatternId id, const Datum& subject, const Site& site, Next next);
+  bool match_items(std::span<const PatternId> items, std::span<const Datum> subjects, PatternId id, const Site& site,
                    Next next);
-  bool match_each(std::span<const PatternId> items, std::span<const Datum> subjects, PatternId id, Site site,
+  bool match_each(std::span<const PatternId> items, std::span<const Datum> subjects, PatternId id, const Site& site,
                   Next next);
   bool match_any_order(std::span<const PatternId> items, std::span<Datum> subjects, PatternId list_item, PatternId id,
-                       Site site, Next next);
+                       const Site& site, Next next);
   bool match_operands(std::span<const PatternId> items, std::span<Datum> subjects, bool any_order, PatternId id,
-                      Site site, Next next);
+                      const Site& site, Next next);
 
   Context& context_;
   const CompiledRule* rule_ = nullptr;

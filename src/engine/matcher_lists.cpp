@@ -39,16 +39,16 @@ void Matcher::bind_columns(std::span<const program::Slot> slots, std::span<const
   }
 }
 
-bool Matcher::match(const pattern::Rest& form, PatternId id, const Datum& subject, Site /*site*/, Next next) {
+bool Matcher::match(const pattern::Rest& form, PatternId id, const Datum& subject, const Site& /*site*/, Next next) {
   return (!form.slot || unify(form.slot, subject, id)) && next();
 }
 
-bool Matcher::match(const pattern::Each& /*form*/, PatternId id, const Datum& subject, Site site, Next next) {
+bool Matcher::match(const pattern::Each& /*form*/, PatternId id, const Datum& subject, const Site& site, Next next) {
   return subject.is<List>() && match_each({&id, 1}, subject.as<List>()->items(), id, site, next);
 }
 
-bool Matcher::match_items(std::span<const PatternId> items, std::span<const Datum> subjects, PatternId id, Site site,
-                          Next next) {
+bool Matcher::match_items(std::span<const PatternId> items, std::span<const Datum> subjects, PatternId id,
+                          const Site& site, Next next) {
   if (items.empty()) return subjects.empty() ? next() : miss(id, "{} is left over", subjects.front());
   const PatternId item = items.front();
   const auto after = [&](std::size_t taken) {
@@ -65,8 +65,8 @@ bool Matcher::match_items(std::span<const PatternId> items, std::span<const Datu
   return false;
 }
 
-bool Matcher::match_each(std::span<const PatternId> items, std::span<const Datum> subjects, PatternId id, Site site,
-                         Next next) {
+bool Matcher::match_each(std::span<const PatternId> items, std::span<const Datum> subjects, PatternId id,
+                         const Site& site, Next next) {
   const auto& each = std::get<pattern::Each>(program()[items.front()].form);
   const auto [fewest, most] = length_range(program(), items.subspan(1), subjects.size());
   std::vector<Datum> rows;
@@ -85,7 +85,7 @@ bool Matcher::match_each(std::span<const PatternId> items, std::span<const Datum
 
 /// Gives each plain item any one subject, and those that are left, in their order, to `list_item`.
 bool Matcher::match_any_order(std::span<const PatternId> items, std::span<Datum> subjects, PatternId list_item,
-                              PatternId id, Site site, Next next) {
+                              PatternId id, const Site& site, Next next) {
   if (!items.empty() && items.front() == list_item) items = items.subspan(1);
   if (items.empty()) return match_items({&list_item, list_item ? 1U : 0U}, subjects, id, site, next);
   const auto rest = [&] {
@@ -101,7 +101,7 @@ bool Matcher::match_any_order(std::span<const PatternId> items, std::span<Datum>
 }
 
 bool Matcher::match_operands(std::span<const PatternId> items, std::span<Datum> subjects, bool any_order, PatternId id,
-                             Site site, Next next) {
+                             const Site& site, Next next) {
   const auto is_list = [&](PatternId item) { return is_list_item(program(), item); };
   const auto list_item = std::ranges::find_if(items, is_list);
   if (list_item == items.end() && subjects.size() > items.size())

@@ -123,13 +123,13 @@ bool Matcher::match_settings(const Call& call, PatternId id, NodeId node, std::s
   return (!call.others_slot || unify(call.others_slot, OtherAttributes{node, &call}, id)) && next();
 }
 
-bool Matcher::match(const Call& form, PatternId id, const Datum& subject, Site site, Next next) {
+bool Matcher::match(const Call& form, PatternId id, const Datum& subject, const Site& site, Next next) {
   if (form.repeat != pattern::Repeat::Once) return match_chain(form, id, subject, site, next);
   const NodeId node = producer_of(subject, 0, id);
   return node && match_node(form, id, node, site.distance, next);
 }
 
-bool Matcher::match_chain(const Call& call, PatternId id, const Datum& subject, Site site, Next next) {
+bool Matcher::match_chain(const Call& call, PatternId id, const Datum& subject, const Site& site, Next next) {
   if (call.inputs.empty()) return false;
   if (call.repeat == pattern::Repeat::AtMostOnce) {
     const NodeId node = producer_of(subject, 0, id);
@@ -162,7 +162,7 @@ bool Matcher::match_chain(const Call& call, PatternId id, const Datum& subject, 
   return false;
 }
 
-bool Matcher::match(const pattern::Output& form, PatternId id, const Datum& subject, Site site, Next next) {
+bool Matcher::match(const pattern::Output& form, PatternId id, const Datum& subject, const Site& site, Next next) {
   const Call& call = std::get<Call>(program()[form.call].form);
   const bool is_list = form.index == call.outputs.size();
   const program::Slot slot = is_list ? call.more_slot : call.outputs[form.index];

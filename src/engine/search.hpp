@@ -32,6 +32,12 @@ class Search {
   void restart();
   void fix_ranks();
 
+  /// A hint that a search from this node is about to begin.
+  void prefetch(NodeId anchor) {
+    __builtin_prefetch(&matcher_.marks()[anchor]);
+    context_.analysis.prefetch(context_.model.output(anchor));
+  }
+
   /// Whether a root's candidates must be known beforehand.
   bool is_indexed(RootRef root) const { return root.root != 0 || library_[root.rule].rule->siblings; }
   /// Enters a node in the index if it matches that root. Appends the anchors that were waiting for it to `woken`.

@@ -50,7 +50,7 @@ void Worklist::prefetch() const {
     const std::size_t ahead = first_taken_ + (Model::kPrefetchStages - 1 - stage) * kTasksForEachStage;
     if (ahead < first_tasks_.size()) model_.prefetch(first_tasks_[ahead].anchor(), stage);
   }
-  if (first_taken_ < first_tasks_.size()) __builtin_prefetch(&marks_[first_tasks_[first_taken_].anchor()]);
+  if (first_taken_ < first_tasks_.size()) search_.prefetch(first_tasks_[first_taken_].anchor());
 }
 
 std::optional<Task> Worklist::pop() {

@@ -66,7 +66,7 @@ Type encode_value(Writer& out, const AttributeValue& value, const AttributeEncod
 Passthrough::Passthrough(Writer& out, Source source, std::uint64_t replaced) : out_(out) {
   for (const Field& field : wire::Fields(source)) {
     if ((replaced >> std::min(field.number, 63U) & 1) != 0) continue;
-    fields_.push_back(field);
+    fields_.emplace_back() = field;  // `push_back` would keep every field out of the registers.
     lowest_ = std::min(lowest_, field.number);
   }
 }
