@@ -1,7 +1,8 @@
 """Damage the library's rules mechanically, and list what `regraft verify` makes of each damage.
 
 A damaged rule need not be wrong: a guard may only have saved work, and the engine refuses a result of the wrong shape.
-So whatever is not refuted has to be read. The damages fall into two halves, of which one is kept for measuring.
+So a survivor gets a longer search with another seed. What that refutes was missed, and the rest have to be read. An
+`approximate` rule is left out, since no number refutes it. The damages fall into two halves, of which one is kept for measuring.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-RULE = re.compile(r"^ *rule (\w+)[^{\n]*\{([^{}]*)\}", re.MULTILINE)
+RULE = re.compile(r"^ *rule (\w+)\b(?! approximate)[^{\n]*\{([^{}]*)\}", re.MULTILINE)
 NUMBER = re.compile(r"(?<![\w.])\d+(\.\d+)?(e-?\d+)?(?![\w.])")
 HALVES = ["tuning", "measuring"]
 
@@ -88,17 +89,24 @@ def damages(file: Path) -> Iterator[Damage]:
             yield Damage("change a constant", file, name, *number.span(), other)
 
 
-def verify(regraft: Path, damage: Damage) -> str:
+def verify(regraft: Path, damage: Damage, *options: str) -> str:
     """One of "refuted", "never fires", "survived" and "does not compile"."""
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(shutil.copytree(damage.file.parent, Path(temporary) / "patterns"))
         damaged, tests = folder / damage.file.name, folder / "tests" / damage.file.name
         damaged.write_text(damage.apply())
         command: list[str | Path] = [regraft, "verify", tests if tests.exists() else damaged, "--rule", damage.rule]
-        output = subprocess.run(command, cwd=folder, check=False, capture_output=True, text=True).stdout
+        output = subprocess.run([*command, *options], cwd=folder, check=False, capture_output=True, text=True).stdout
     outcomes = {"REFUTED": "refuted", "not verified": "never fires", "no counterexample": "survived"}
     found = (outcome for words, outcome in outcomes.items() if output.startswith(f"{damage.rule}: {words}"))
     return next(found, "does not compile")
+
+
+def try_damage(arguments: argparse.Namespace, damage: Damage) -> str:
+    regraft = arguments.regraft.resolve()
+    outcome = verify(regraft, damage)
+    longer = ("--seed", "1", "--budget", arguments.long_budget)
+    return "missed" if outcome == "survived" and verify(regraft, damage, *longer) == "refuted" else outcome
 
 
 def main() -> None:
@@ -107,6 +115,7 @@ def main() -> None:
     parser.add_argument("--sample", type=int, help="how many damages of that half to try (default: all)")
     parser.add_argument("--seed", type=int, default=0, help="another seed gives other halves")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--long-budget", default="2000", help="for the second search")
     parser.add_argument("--regraft", type=Path, default=ROOT / "build" / "bin" / "regraft")
     parser.add_argument("--patterns", type=Path, default=ROOT / "patterns", help="rules that verify does not refute")
     arguments = parser.parse_args()
@@ -117,7 +126,7 @@ def main() -> None:
     sample = sample[: arguments.sample]
     counts: Counter[str] = Counter()
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        for damage, outcome in zip(sample, pool.map(lambda one: verify(arguments.regraft.resolve(), one), sample)):
+        for damage, outcome in zip(sample, pool.map(lambda one: try_damage(arguments, one), sample)):
             counts[outcome] += 1
             print(f"{outcome:16} {damage.kind:17} {damage}", flush=True)
     print(f"{len(sample)} of {len(every)} damages:", ", ".join(f"{n} {outcome}" for outcome, n in counts.most_common()))

@@ -1,6 +1,7 @@
 #include "analysis/evaluate.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <string>
 #include <utility>
 
@@ -29,6 +30,12 @@ bool fits(const Tensor& tensor, const Facts& facts) {
   const auto can_be = [](Dim dim, std::int64_t size) { return !dim.is_number() || dim == size; };
   return (facts.dtype == DType::Unknown || facts.dtype == tensor.dtype()) &&
          (!facts.shape || std::ranges::equal(*facts.shape, tensor.shape(), can_be));
+}
+
+bool needs_64_bits(const Tensor& tensor) {
+  if (!tensor || tensor.dtype() != DType::Int64) return false;
+  return std::ranges::any_of(std::views::iota(std::int64_t{0}, tensor.size()),
+                             [&](std::int64_t i) { return !std::in_range<std::int32_t>(tensor.integer_at(i)); });
 }
 
 }  // namespace
@@ -65,9 +72,12 @@ std::optional<std::vector<Tensor>> evaluate(const Computation& computation) {
   }
   // On empty data, ONNX Runtime's TopK divides by zero and its reductions ignore their axes.
   if (!inputs.empty() && computation.inputs[0] && computation.inputs[0].size() == 0) return std::nullopt;
+  // Its Clip, Relu, Sign and ReduceMin misorder such integers, and its Pow rounds them.
+  const auto is_risky = [&](const Tensor& tensor) { return !only_moves_data(computation.op) && needs_64_bits(tensor); };
+  if (std::ranges::any_of(computation.inputs, is_risky)) return std::nullopt;
   std::optional<std::vector<Tensor>> outputs = evaluate_in_runtime(computation);
   const auto is_acceptable = [&](const Tensor& output, const Facts& expected) {
-    return std::ssize(output.bytes()) <= limit && fits(output, expected);
+    return std::ssize(output.bytes()) <= limit && fits(output, expected) && !is_risky(output);
   };
   return outputs && std::ranges::equal(*outputs, site.outputs, is_acceptable) ? std::move(outputs) : std::nullopt;
 }

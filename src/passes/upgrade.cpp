@@ -51,7 +51,7 @@ std::size_t upgrade_opset(Model& model, std::int64_t opset, const engine::Librar
     if (!model.is_live(node)) continue;
     const std::optional<int> version = breaking_version(analysis, node, old, opset);
     if (!version) continue;
-    if (!rewriter.upgrade(node, old)) {
+    if (!rewriter.upgrade(node, old) || model.is_live(node)) {  // It lives on if an output was not replaced.
       fail("cannot convert {} from opset {} to {}: the operator changed in opset {}, and no rule converts this node",
            describe(model, node), old, opset, *version);
     }

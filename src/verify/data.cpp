@@ -35,6 +35,7 @@ long double draw_number(DType dtype, Style style, Random& random, std::span<cons
       const double landmark = among(landmarks);
       return landmark + least * (static_cast<int>(random() % 3) - 1);
     }
+    case Style::Unordered: return random() % 2 == 0 ? NAN : draw_number(dtype, Style::Whole, random, landmarks);
     case Style::Extreme: break;
   }
   const long double beyond = std::ldexp(1.0L, among(kWidths)) + 1;

@@ -21,9 +21,10 @@ enum class Style : std::uint8_t {
   Negative,
   Bits,  ///< 0 and 1, which are valid as indices, masks and conditions.
   Tiny,
-  Large,    ///< For float16, so large that a square overflows.
-  Edges,    ///< Where operators change their behaviour, and on both sides of the `landmarks`.
-  Extreme,  ///< Just beyond what each narrower type holds.
+  Large,      ///< For float16, so large that a square overflows.
+  Edges,      ///< Where operators change their behaviour, and on both sides of the `landmarks`.
+  Extreme,    ///< Just beyond what each narrower type holds.
+  Unordered,  ///< Whole, but for some NaNs.
 };
 
 Tensor draw_tensor(DType dtype, const Shape& shape, Style style, Random& random,

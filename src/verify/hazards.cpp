@@ -11,13 +11,13 @@ namespace regraft::verify {
 namespace {
 
 const Symbol kOutputPadding("output_padding"), kStrides("strides"), kMode("mode"), kKernelShape("kernel_shape"),
-    kPads("pads"), kRotaryDim("rotary_embedding_dim");
+    kPads("pads"), kRotaryDim("rotary_embedding_dim"), kAxes("axes"), kNoop("noop_with_empty_axes");
 
-/// A Conv without channels never ends, a Gemm without an inner axis forgets `beta`, Attention takes no empty input, and
-/// the others crash.
+/// A Conv without channels never ends, a Gemm without an inner axis forgets `beta`, Attention and the pools take no
+/// empty input, and the others crash.
 bool mishandles_empty(std::string_view op) {
   return op.find("Conv") != std::string_view::npos || op == "Gemm" || op == "Attention" || op == "RotaryEmbedding" ||
-         op == "DFT";
+         op == "DFT" || op.ends_with("Pool");
 }
 
 bool is_empty(const analysis::Facts& facts) {
@@ -101,6 +101,17 @@ bool has_misfit_inputs(analysis::Analysis& analysis, NodeId node) {
   return false;
 }
 
+/// ONNX Runtime then reduces other axes than it was told to.
+bool reduces_empty_oddly(analysis::Analysis& analysis, NodeId node) {
+  const Model& model = analysis.model();
+  if (!model.op(node).name().starts_with("Reduce") || !is_empty(analysis.facts(model.input(node, 0)))) return false;
+  const Tensor axes = analysis.constant(model.input(node, 1));
+  const auto is_negative = [](auto axis) { return axis < 0; };
+  return model.attribute(node, kNoop) != nullptr ||
+         std::ranges::any_of(list_attribute(model, node, kAxes), is_negative) ||
+         (axes && std::ranges::any_of(numbers_of(axes), is_negative));
+}
+
 bool divides_by_zero(analysis::Analysis& analysis, NodeId node) {
   const ValueId divisor = analysis.model().input(node, 1);
   if (!is_integer_division(analysis.model().op(node), analysis.facts(divisor).dtype)) return false;
@@ -125,6 +136,15 @@ bool has_empty_hazard(const Model& model) {
   });
 }
 
+bool orders_int64(const Model& model) {
+  constexpr std::string_view kOrdering[] = {"Clip", "Max", "Min", "ReduceMax", "ReduceMin", "Relu", "Sign"};
+  analysis::Analysis analysis(model);
+  return std::ranges::any_of(model.nodes(kMain), [&](NodeId node) {
+    return std::ranges::count(kOrdering, model.op(node).name()) != 0 &&
+           analysis.facts(model.output(node)).dtype == DType::Int64;
+  });
+}
+
 std::optional<std::string> find_hazard(const Model& model) {
   if (has_empty_hazard(model)) return "ONNX Runtime cannot be trusted with this operator on an empty tensor";
   analysis::Analysis analysis(model);
@@ -135,6 +155,7 @@ std::optional<std::string> find_hazard(const Model& model) {
     if (transforms_no_signal(analysis, node)) return "the input of a DFT is neither real nor complex";
     if (has_misfit_inputs(analysis, node)) return "the inputs of a node do not fit it";
     if (looks_beyond_angles(analysis, node)) return "a position lies outside a RotaryEmbedding's tables";
+    if (reduces_empty_oddly(analysis, node)) return "ONNX Runtime mistakes the axes of an empty reduction";
     if (divides_by_zero(analysis, node)) return "an integer is divided by zero";
   }
   return std::nullopt;

@@ -15,5 +15,7 @@ Model with_fixed_shapes(Model model, const std::map<ValueId, Shape>& shapes);
 std::optional<std::string> find_hazard(const Model& model);
 /// The one kind of hazard that is ONNX Runtime's fault alone, and so is no fault of a rule that brings it about.
 bool has_empty_hazard(const Model& model);
+/// Whether it has an operator with which ONNX Runtime 1.24 misorders integers that do not fit 32 bits.
+bool orders_int64(const Model& model);
 
 }  // namespace regraft::verify

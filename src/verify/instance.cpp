@@ -6,8 +6,10 @@
 #include <optional>
 #include <unordered_map>
 
+#include "analysis/analysis.hpp"
 #include "support/fail.hpp"
 #include "verify/data.hpp"
+#include "verify/hazards.hpp"
 #include "verify/rounding.hpp"
 
 namespace regraft::verify {
@@ -20,7 +22,7 @@ struct FeedPlan {
   Sizes sizes = Sizes::Usual;
 };
 
-constexpr std::array<FeedPlan, 12> kPlans{{{Style::Whole},
+constexpr std::array<FeedPlan, 13> kPlans{{{Style::Whole},
                                            {Style::Normal},
                                            {Style::Positive},
                                            {Style::Bits},
@@ -29,6 +31,7 @@ constexpr std::array<FeedPlan, 12> kPlans{{{Style::Whole},
                                            {Style::Edges},
                                            {},
                                            {Style::Extreme},
+                                           {Style::Unordered},
                                            {Style::Normal, Sizes::Ones},
                                            {Style::Normal, Sizes::Equal},
                                            {Style::Normal, Sizes::Other}}};
@@ -57,6 +60,13 @@ bool is_index(const Model& model, ValueId input) {
     return (use.slot == 1 && (op.starts_with("Gather") || op.starts_with("Scatter"))) ||
            (use.slot == 3 && op == "RotaryEmbedding");
   });
+}
+
+/// What a comparison makes of NaN is defined. For operators such as Max and Relu, runtimes disagree.
+bool only_compares(const Model& model) {
+  analysis::Analysis analysis(model);
+  return std::ranges::all_of(model.nodes(kMain),
+                             [&](NodeId node) { return analysis.facts(model.output(node)).dtype == DType::Bool; });
 }
 
 Tensor without_zero_divisors(const Model& model, Tensor tensor) {
@@ -97,7 +107,7 @@ TensorType fixed_type(DType dtype, const Shape& shape) {
 std::vector<runtime::Feed> make_feeds(const Instance& instance, std::span<const double> landmarks) {
   const Model& model = instance.model;
   // Integer arithmetic on extreme numbers overflows, and ONNX does not say what comes of that.
-  const bool may_be_extreme = is_exact(model);
+  const bool may_be_extreme = is_exact(model) && !orders_int64(model);
   std::vector<double> moderate;  // The others could overflow inside a kernel, where that cannot be seen.
   std::ranges::copy_if(landmarks, std::back_inserter(moderate), [](double number) { return std::abs(number) < 1e7; });
   Random random(instance.seed);
@@ -106,6 +116,7 @@ std::vector<runtime::Feed> make_feeds(const Instance& instance, std::span<const 
     const std::map<ValueId, Shape> shapes = resized(instance, plan.sizes, random);
     if (plan.sizes != Sizes::Usual && shapes == instance.shapes) continue;
     if (plan.style == Style::Extreme && !may_be_extreme) continue;
+    if (plan.style == Style::Unordered && !only_compares(model)) continue;
     runtime::Feed& feed = feeds.emplace_back();
     for (const auto& [input, shape] : shapes) {
       Style style = plan.style.value_or(static_cast<Style>(random() % static_cast<int>(Style::Extreme)));

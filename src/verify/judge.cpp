@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "analysis/analysis.hpp"
+#include "analysis/evaluate.hpp"
 #include "onnx/infer.hpp"
 #include "onnx/schema.hpp"
 #include "regraft/error.hpp"
@@ -52,6 +53,8 @@ Trace trace_of(const Model& model, const runtime::Feed& feed, std::span<const Te
   return trace;
 }
 
+bool is_positive(Op op) { return op.name() == "Softmax" || op.name() == "Exp" || op.name() == "Sigmoid"; }
+
 bool has_overflow(const Model& model, const Trace& trace) {
   const auto tensor_of = [&](ValueId value) {
     const auto found = value ? trace.find(model.name(value)) : trace.end();
@@ -61,6 +64,9 @@ bool has_overflow(const Model& model, const Trace& trace) {
     std::vector<Tensor> inputs;
     std::ranges::transform(model.inputs(node), std::back_inserter(inputs), tensor_of);
     const Tensor output = tensor_of(model.output(node));
+    // The logarithm of a number that was too small to hold is an overflow, and no pole.
+    const NodeId maker = model.op(node).name() == "Log" ? model.producer(model.input(node, 0)) : NodeId();
+    if (maker && is_positive(model.op(maker)) && output && !analysis::is_finite(output)) return true;
     return output && overflows(model.op(node), inputs, output);
   });
 }
@@ -95,6 +101,7 @@ bool mentions(const Error& error, std::string_view words) {
   return std::string_view(error.what()).find(words) != std::string_view::npos;
 }
 bool is_unknown_operator(const Error& error) { return mentions(error, "is not a registered function/op"); }
+bool lacks_kernel(const Error& error) { return mentions(error, "Could not find an implementation"); }
 
 /// The positions at which two tensors of one type and shape are further apart than `allowed` times the first.
 std::vector<std::int64_t> find_suspects(const Tensor& want, const Tensor& got, double allowed) {
@@ -132,7 +139,7 @@ class Trial {
     try {
       original_.emplace(before_);
     } catch (const Error& error) {
-      const bool unsupported = is_unknown_operator(error) || mentions(error, "Could not find an implementation");
+      const bool unsupported = is_unknown_operator(error) || lacks_kernel(error);
       return {unsupported ? Kind::Unsupported : Kind::OriginalFails, error.what()};
     }
     Judgement best{Kind::OriginalFails};
@@ -163,7 +170,8 @@ class Trial {
       traces_[1] = trace_of(after_, feed, found.after);
       found.after.resize(output_count_);
     } catch (const Error& error) {
-      if (is_unknown_operator(error)) return {Kind::Unsupported, error.what()};
+      const bool is_upgraded = after_.opset(kMain) != before_.opset(kMain);  // Then the rule had no choice.
+      if (is_unknown_operator(error) || (is_upgraded && lacks_kernel(error))) return {Kind::Unsupported, error.what()};
       found.reason = fmt::format("only the original runs. {}", error.what());
     }
     options_.announce(Side::Original);

@@ -159,6 +159,7 @@ def test_the_weights_of_an_old_file_do_not_become_inputs():
         ),
         (model_of("d, y = Dropout(x)", 9), 12, "changed in opset 10"),
         (model_of("d, y = Dropout(x)", 10), 12, "changed in opset 12"),
+        (parse("g () => (float[1] y, bool[1] m) <float[1] c = {1}> { y, m = Dropout(c) }", 10), 12, "in opset 12"),
         (model_of("y = BatchNormalization <spatial = 0> (x, k, k, k, k)", 7, weights=NORM), 13, "changed in opset 9"),
         (
             model_of("n, a, b, c, d = BatchNormalization(x, k, k, k, k)  y = Neg(c)", 13, 1, weights=NORM),

@@ -9,6 +9,7 @@ from helpers import assert_equivalent, operators, parse
 from optimizing import optimize, refusal
 
 import onnx
+from onnx.reference import ReferenceEvaluator
 
 PASSES = optimizing.only_passes()
 
@@ -34,6 +35,14 @@ def test_a_chain_of_constants_leaves_only_its_result():
         "Add",
     )
     assert [tensor.name for tensor in after.graph.initializer] == ["z"]
+
+
+@pytest.mark.parametrize("node", ["Relu(c)", "Sign(c)", "Clip(c, zero)", "Pow(three, exponent)", "Max(c, zero)"])
+def test_wide_integers_are_folded_exactly_or_not_at_all(node):
+    before = parse(f"""g () => (int64[4] y) <int64[4] c = {{2147483649, 4294967294, -1, 5}}, int64 zero = {{0}},
+        int64[4] three = {{3, 3, 3, 3}}, int64 exponent = {{35}}> {{ y = {node} }}""")
+    exact = [ReferenceEvaluator(model).run(None, {})[0].tolist() for model in (before, optimize(before)[0])]
+    assert exact[0] == exact[1]
 
 
 def test_fixed_dimensions_of_a_dynamic_shape_are_constants():

@@ -25,6 +25,7 @@ WRONG = {
         => MaxPool(x, kernel_shape=k, pads=[a, b, c, d])""",
     "batchnorm_without_eps": BATCHNORM % ("_", "var"),
     "gemm_ignores_trans_b": "Gemm(a, b, transA=0, alpha=1, **_) => MatMul(a, b)",
+    "forgets_nan": "Not(Less(a: float, b)) => GreaterOrEqual(a, b)",
     "slightly_off": "Mul(x: float, 3) => x * 3.003",
 }
 
@@ -125,6 +126,14 @@ def test_upgrades_are_tried_across_opsets(tmp_path):
     text = "rule r { Softmax(x, axis=a) => Softmax(x, axis=a) }"
     verify(tmp_path, text, "--budget", 20)
     verify(tmp_path, text, "--upgrade", code=1)
+
+
+def test_the_upgrades_that_onnx_runtime_can_run_have_no_counterexample(tmp_path):
+    output = regraft(
+        "verify", "--upgrade", ROOT / "patterns/upgrade/upgrade.rules", "--budget", 25, cwd=tmp_path
+    ).stdout
+    legacy = re.findall(r"rule (\w+)", (ROOT / "patterns/upgrade/legacy.rules").read_text())
+    assert set(re.findall(r"(\w+): not verified", output)) <= {"upgrade_group_norm", *legacy}
 
 
 def test_the_library_has_no_counterexample(tmp_path):
