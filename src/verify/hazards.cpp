@@ -11,13 +11,16 @@ namespace regraft::verify {
 namespace {
 
 const Symbol kOutputPadding("output_padding"), kStrides("strides"), kMode("mode"), kKernelShape("kernel_shape"),
-    kPads("pads"), kRotaryDim("rotary_embedding_dim"), kAxes("axes"), kNoop("noop_with_empty_axes");
+    kPads("pads"), kRotaryDim("rotary_embedding_dim"), kAxes("axes"), kNoop("noop_with_empty_axes"),
+    kNumOutputs("num_outputs");
 
-/// A Conv without channels never ends, a Gemm without an inner axis forgets `beta`, Attention and the pools take no
-/// empty input, and the others crash.
-bool mishandles_empty(std::string_view op) {
-  return op.find("Conv") != std::string_view::npos || op == "Gemm" || op == "Attention" || op == "RotaryEmbedding" ||
-         op == "DFT" || op.ends_with("Pool");
+/// A Conv without channels never ends, a Gemm without an inner axis forgets `beta`, a MatMul leaves its result
+/// unwritten, and the others refuse or crash.
+bool mishandles_empty(const Model& model, NodeId node) {
+  constexpr std::string_view kOthers[] = {"Attention", "DFT", "Gemm", "MatMul", "RotaryEmbedding", "TopK"};
+  const std::string_view op = model.op(node).name();
+  return op.find("Conv") != std::string_view::npos || op.ends_with("Pool") || std::ranges::count(kOthers, op) != 0 ||
+         model.attribute(node, kNumOutputs) != nullptr;
 }
 
 bool is_empty(const analysis::Facts& facts) {
@@ -131,7 +134,7 @@ Model with_fixed_shapes(Model model, const std::map<ValueId, Shape>& shapes) {
 bool has_empty_hazard(const Model& model) {
   analysis::Analysis analysis(model);
   return std::ranges::any_of(model.nodes(kMain), [&](NodeId node) {
-    return mishandles_empty(model.op(node).name()) &&
+    return mishandles_empty(model, node) &&
            std::ranges::any_of(model.inputs(node), [&](ValueId input) { return is_empty(analysis.facts(input)); });
   });
 }

@@ -101,7 +101,9 @@ bool mentions(const Error& error, std::string_view words) {
   return std::string_view(error.what()).find(words) != std::string_view::npos;
 }
 bool is_unknown_operator(const Error& error) { return mentions(error, "is not a registered function/op"); }
-bool lacks_kernel(const Error& error) { return mentions(error, "Could not find an implementation"); }
+bool lacks_kernel(const Error& error) {
+  return mentions(error, "Could not find an implementation") || mentions(error, "Failed to find kernel");
+}
 
 /// The positions at which two tensors of one type and shape are further apart than `allowed` times the first.
 std::vector<std::int64_t> find_suspects(const Tensor& want, const Tensor& got, double allowed) {

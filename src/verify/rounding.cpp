@@ -227,8 +227,10 @@ bool overflows(Op op, std::span<const Tensor> inputs, const Tensor& output) {
   if (analysis::is_finite(output) || !std::ranges::all_of(inputs, is_finite)) return false;
   if (!holds(output, [](long double number) { return std::isinf(number); })) return false;
   const Tensor& argument = op.name() == "Div" ? inputs.back() : inputs.front();
-  return !is_among(op, {"Div", "Log", "Pow", "Reciprocal"}) ||
-         !holds(argument, [](long double number) { return number == 0; });
+  if (!is_among(op, {"Div", "Log", "Pow", "Reciprocal"})) return true;
+  if (argument.size() != output.size()) return !holds(argument, [](long double number) { return number == 0; });
+  const auto is_pole_or_finite = [](long double in, long double out) { return in == 0 || !std::isinf(out); };
+  return !std::ranges::equal(numbers_of(argument), numbers_of(output), is_pole_or_finite);
 }
 
 }  // namespace regraft::verify

@@ -177,3 +177,10 @@ def test_the_weights_of_an_old_file_do_not_become_inputs():
 )
 def test_what_cannot_be_converted_is_refused(before, opset, message):
     assert message in refusal(before, f"--opset={opset}")
+
+
+@pytest.mark.parametrize("opset", [13, 14])
+def test_an_upgraded_softmax_keeps_an_empty_shape(opset):
+    before = parse("g (float[A,B,C] x) => (float[A,B,C] y) { y = Softmax <axis = 1> (x) }", 11)
+    feeds = [{"x": np.ones(shape, np.float32).cumsum(2)} for shape in [(2, 3, 4), (2, 3, 0), (0, 3, 4), (0, 0, 0)]]
+    assert_equivalent(before, optimize(before, f"--opset={opset}")[0], feeds)
