@@ -34,7 +34,7 @@ def main() -> None:
         optimize.main(models, arguments.peers, arguments.rounds)
     if "interfaces" in parts:
         interfaces.main(models, arguments.seed, arguments.rounds)
-    if "latency" in parts:  # In a process of its own, since a child's peak memory is never below its parent's.
+    if "latency" in parts:  # In a process of its own, since the peers report a peak that is never below their parent's.
         subprocess.run([sys.executable, "-m", "bench.latency", str(arguments.rounds), *models], check=True)
     if "large" in parts:
         large.main(arguments.rounds)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -42,9 +42,9 @@ def own_seconds(command: Command) -> float:
 
 
 def peak_mb(command: Command) -> float:
-    """The peak resident memory, mapped files included. It is never below this process's own, so keep that small."""
-    with subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL) as process:
-        return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+    """The peak resident memory, mapped files included. It is never below the parent's, so a bare Python is that."""
+    starter = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
+    return int(run([sys.executable, "-IS", "-c", starter, *command]).stdout.split()[-1]) / 1024
 
 
 def medians(trials: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:

@@ -32,7 +32,7 @@ def build(kind: str, *targets: str) -> Path:
         sysroot = next(PREFIX.glob("*-conda-linux-gnu")) / "sysroot"
         flags = (
             f"--no-default-config --target={sysroot.parent.name} --gcc-toolchain={PREFIX} --sysroot={sysroot} "
-            f"-fsanitize={SANITIZERS[kind]} -fno-sanitize-recover=all -g1 -w"
+            f"-fsanitize={SANITIZERS[kind]} -fno-sanitize-recover=all -O1 -g1 -w"
         )
         links = f"-L{PREFIX / 'lib'} -Wl,-rpath,{PREFIX / 'lib'}"
         settings = ["-DCMAKE_BUILD_TYPE=Sanitized", "-DCMAKE_LINKER_TYPE=MOLD", "-DREGRAFT_DEVELOPER=ON"]

@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "regraft/attribute.hpp"
@@ -81,7 +83,6 @@ class Model {
   std::int64_t ir_version = 10;
   Source source;
   bool came_with_data_file = false;  ///< If so, large new tensors are saved as external data.
-  std::vector<Function> functions;
 
   // ---- Graphs ----
 
@@ -95,10 +96,17 @@ class Model {
   GraphId outermost(GraphId id) const;  ///< The main graph or function body that holds it.
   /// The version of `domain` in force in a graph, or 0. The default is the standard domain.
   std::int64_t opset(GraphId id, Symbol domain = {}) const;
-  /// The local function that a node calls, or null.
-  const Function* callee(NodeId node) const;
   /// The nodes of one graph in execution order. The current node may be erased while iterating.
   NodeRange nodes(GraphId id) const;
+
+  // ---- Local functions. Each query gives null if there is none ----
+
+  std::span<const Function> functions() const { return functions_; }  ///< The erased ones too.
+  const Function* function_named(Op op, std::string_view overload = {}) const;
+  const Function* function_with_body(GraphId id) const;
+  const Function* callee(NodeId node) const {
+    return functions_.empty() ? nullptr : function_named(op(node), label(node).overload);
+  }
 
   // ---- Nodes ----
 
@@ -223,6 +231,8 @@ class Model {
   void attach(NodeId node, NodeId before = {});
   void attach_initializer(ValueId value);  ///< Without a tensor, a sparse one that lives in the graph's source.
   void attach_input(ValueId value, Source source = {});
+  void attach_function(Function function);  ///< No other may have its operator and overload.
+  void detach_function(std::size_t index);  ///< Marks it erased, and leaves its body alone.
   /// Replaces the lists. Values that stop being inputs must be unread or have an initializer.
   void set_ports(GraphId graph, std::vector<Port> inputs, std::vector<Port> outputs);
   /// `set_input` with no check and no reordering. For a draft too.
@@ -276,6 +286,7 @@ class Model {
   struct GraphRow {
     Graph graph;
     NodeId first, last;
+    std::uint32_t function = kNoIndex;
   };
   // A copy of the model must not write into the block that the original is filling.
   struct TextSpace {
@@ -316,6 +327,8 @@ class Model {
   std::vector<ValueRow> values_;
   std::vector<ValueDetail> details_;
   std::vector<GraphRow> graphs_;
+  std::vector<Function> functions_;
+  std::map<std::pair<std::uint32_t, std::string_view>, std::uint32_t> function_by_name_;
   std::vector<ValueId> input_values_;
   std::vector<UseRow> uses_;  // Parallel to input_values_.
   std::vector<ValueId> output_values_;

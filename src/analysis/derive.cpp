@@ -140,7 +140,7 @@ FactList Analysis::State::derive_custom(NodeId node) {
       const Facts& one = (*given)[slot];
       outputs[slot] = intern({.dtype = one.dtype, .shape = one.shape, .invalid = one.invalid});
     }
-  } else if (!model.functions.empty()) {
+  } else if (!model.functions().empty()) {
     FactList inputs;
     for (const ValueId input : model.inputs(node)) inputs.push_back(input ? &facts(input) : nullptr);
     int budget = kCallBudget;

@@ -15,10 +15,9 @@ std::optional<Unknown> refute_outline(Context& context, Matcher& matcher, const 
       !std::ranges::all_of(replacement.substitutions, is_result)) {
     return Unknown{"an outlined replacement must be one node that makes every replaced value"};
   }
-  const auto encloses = [&](const Function& function) {
-    return is_variant_of(function.op, model.op(call)) && function.body == model.outermost(context.graph);
-  };
-  if (std::ranges::any_of(model.functions, encloses)) return Unknown{"this is the body of the function itself"};
+  const Function* enclosing = model.function_with_body(model.outermost(context.graph));
+  if (enclosing != nullptr && is_variant_of(enclosing->op, model.op(call)))
+    return Unknown{"this is the body of the function itself"};
 
   const auto is_inside = [&](ValueId value) {
     return value && model.is_live(value) && model.producer(value) && matcher.marks()[model.producer(value)].in_match;

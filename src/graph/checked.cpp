@@ -13,8 +13,7 @@ namespace regraft {
 namespace {
 
 bool is_root(const Model& model, GraphId graph) {
-  return graph == Model::main_graph() ||
-         std::ranges::find(model.functions, graph, &Function::body) != model.functions.end();
+  return graph == Model::main_graph() || model.function_with_body(graph) != nullptr;
 }
 
 bool encloses(const Model& model, GraphId outer, GraphId inner) {

@@ -20,7 +20,7 @@ namespace {
 /// The main graph or function body whose opsets apply in `graph`. A graph without an owner counts as the main one's.
 GraphId root_of(const Model& model, GraphId graph) {
   const GraphId root = model.outermost(graph);
-  return function_with_body(model, root) != nullptr ? root : Model::main_graph();
+  return model.function_with_body(root) != nullptr ? root : Model::main_graph();
 }
 
 bool can_see(const Model& model, GraphId graph, ValueId value) {
@@ -75,10 +75,10 @@ void copy_checked(Copier& copier, Model& model, Position position, const Model& 
 
   model.keep_alive(source);
   import_opsets(model, root, imports_used(source, nodes));
-  const std::size_t functions = model.functions.size();
+  const std::size_t functions = model.functions().size();
   for (const ValueId value : brought) copier.copy_constant(value, position);
   for (const NodeId node : nodes) copier.copy_node(node, position);
-  if (model.functions.size() != functions) require_ir_version(model, std::max(kIrWithFunctions, source.ir_version));
+  if (model.functions().size() != functions) require_ir_version(model, std::max(kIrWithFunctions, source.ir_version));
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ CloneMap clone_graph(Model& model, GraphId graph, const CloneOptions& options) {
   const GraphId clone = model.add_graph(model.graph(graph).name);
   copier.copy_graph(graph, clone);
   model.graph(clone).opsets.clear();
-  if (function_with_body(model, graph) != nullptr) model.graph(clone).source = {};  // That is no GraphProto.
+  if (model.function_with_body(graph) != nullptr) model.graph(clone).source = {};  // That is no GraphProto.
   return std::move(copier.map);
 }
 
@@ -111,7 +111,7 @@ ClonedModel clone_model(const Model& model, const CloneOptions& options) {
   clone.model.came_with_data_file = model.came_with_data_file;
   clone.model.graph(Model::main_graph()).name = model.graph(Model::main_graph()).name;
   Copier copier(clone.model, model, options, Copier::Names::Kept);
-  for (const Function& function : model.functions) {
+  for (const Function& function : model.functions()) {
     if (!function.erased) copier.copy_function(function);
   }
   copier.copy_graph(Model::main_graph(), Model::main_graph());
@@ -129,7 +129,7 @@ ClonedModel clone_model(const Model& model, const CloneOptions& options) {
 void discard_graph(Model& model, GraphId graph) {
   require_graph(model, graph);
   const NodeId owner = model.graph(graph).owner;
-  const Function* function = function_with_body(model, graph);
+  const Function* function = model.function_with_body(graph);
   if (graph == Model::main_graph() || (owner && model.is_live(owner)) || (function != nullptr && !function->erased)) {
     fail("cannot discard the graph '{}': it is in use", model.graph(graph).name);
   }
@@ -141,9 +141,9 @@ void discard_graph(Model& model, GraphId graph) {
 }
 
 void erase_function(Model& model, std::size_t index) {
-  if (index >= model.functions.size()) fail("the model has no function number {}", index);
-  model.functions[index].erased = true;
-  discard_graph(model, model.functions[index].body);
+  if (index >= model.functions().size()) fail("the model has no function number {}", index);
+  model.detach_function(index);
+  discard_graph(model, model.functions()[index].body);
 }
 
 Inlined inline_body(Model& model, Position position, const Model& source, GraphId body,
@@ -161,7 +161,7 @@ Inlined inline_body(Model& model, Position position, const Model& source, GraphI
   }
   // The types that a body declares hold for the arguments that it was written for.
   copier.keeps_types = parameters.empty() && &source == &model;
-  if (const Function* function = function_with_body(source, body)) {
+  if (const Function* function = source.function_with_body(body)) {
     copier.bindings.emplace(attributes.begin(), attributes.end());
     copier.defaults = function->defaults;
   }

@@ -163,24 +163,20 @@ void Copier::copy_value_infos(GraphId graph, GraphId into) {
 
 Function Copier::copy_function(Function function) {
   if (const auto done = map.graphs.find(function.body); done != map.graphs.end()) {
-    return *function_with_body(target_, done->second);
+    return *target_.function_with_body(done->second);
   }
-  const auto namesake = [&] {
-    return std::ranges::find_if(target_.functions, [&](const Function& other) {
-      return !other.erased && other.op == function.op && other.overload == function.overload;
-    });
-  };
-  if (const auto other = namesake(); other != target_.functions.end() && !options_.total) {
+  const auto namesake = [&] { return target_.function_named(function.op, function.overload); };
+  if (const Function* other = namesake(); other != nullptr && !options_.total) {
     if (find_isomorphism(source_, function.body, target_, other->body, {.tolerance = 0})) return *other;
   }
-  while (namesake() != target_.functions.end()) {
+  while (namesake() != nullptr) {
     function.op = Op(function.op.domain().text(), target_.fresh_name(function.op.name()));
   }
 
   const GraphId original = std::exchange(function.body, target_.add_graph(source_.graph(function.body).name));
   Copier inner(target_, source_, options_, Names::Kept);
   for (Attribute& attribute : function.defaults) attribute = inner.copy_attribute(attribute);
-  target_.functions.push_back(function);
+  target_.attach_function(function);
   std::swap(inner.map, map);
   inner.copy_graph(original, function.body);
   std::swap(inner.map, map);
@@ -199,12 +195,6 @@ std::vector<OpsetImport> imports_used(const Model& model, std::span<const NodeId
     if (const std::int64_t version = model.opset(model.graph_of(node), domain)) imports.push_back({domain, version});
   }
   return imports;
-}
-
-const Function* function_with_body(const Model& model, GraphId graph) {
-  if (graph == Model::main_graph() || model.graph(graph).owner) return nullptr;
-  const auto found = std::ranges::find(model.functions, graph, &Function::body);
-  return found == model.functions.end() ? nullptr : &*found;
 }
 
 // Adding a node that reads them all makes just these checks and moves.

@@ -53,9 +53,6 @@ class Copier {
 /// The domains that the nodes use, with the versions in force for them, in order of first use.
 std::vector<OpsetImport> imports_used(const Model& model, std::span<const NodeId> nodes);
 
-/// The function whose body a graph is, or null.
-const Function* function_with_body(const Model& model, GraphId graph);
-
 /// Moves what makes the values before `position`. Throws Error if one cannot be seen from there, or depends on it.
 void make_available(Model& model, Position position, std::span<const ValueId> values);
 

@@ -201,6 +201,17 @@ void Model::attach_input(ValueId value, Source source) {
   ++edits_;
 }
 
+void Model::attach_function(Function function) {
+  function_by_name_[{function.op.index(), function.overload}] = graphs_[function.body.index].function =
+      functions_.size();
+  functions_.push_back(std::move(function));
+}
+
+void Model::detach_function(std::size_t index) {
+  Function& function = functions_[index];
+  if (!std::exchange(function.erased, true)) function_by_name_.erase({function.op.index(), function.overload});
+}
+
 void Model::set_ports(GraphId id, std::vector<Port> inputs, std::vector<Port> outputs) {
   for (const Port& port : std::exchange(graph(id).inputs, {})) {
     values_[port.value.index].is_input = false;

@@ -24,7 +24,7 @@ class Inspector {
 
   void inspect() {
     walk(Model::main_graph(), {});
-    for (const Function& function : model_.functions) {
+    for (const Function& function : model_.functions()) {
       if (function.erased) continue;
       walk(function.body, {});
       for (const Attribute& attribute : function.defaults) {

@@ -225,10 +225,8 @@ class Matcher {
   }
 
   bool same_defaults(GraphId x, GraphId y) const {
-    const auto first = std::ranges::find(a_.functions, x, &Function::body);
-    const auto second = std::ranges::find(b_.functions, y, &Function::body);
-    return first == a_.functions.end() || second == b_.functions.end() ||
-           same_attributes(first->defaults, second->defaults);
+    const Function *first = a_.function_with_body(x), *second = b_.function_with_body(y);
+    return first == nullptr || second == nullptr || same_attributes(first->defaults, second->defaults);
   }
 
   bool same_node(NodeId x, NodeId y) {

@@ -104,7 +104,7 @@ void import_domain(Model& model, const Outline& outline) {
 }
 
 void declare_function(Model& model, const Outline& outline, GraphId body) {
-  model.functions.push_back({.op = outline.op, .body = body, .defaults = outline.defaults});
+  model.attach_function({.op = outline.op, .body = body, .defaults = outline.defaults});
   import_domain(model, outline);
   require_ir_version(model, kIrWithFunctions);
   if (!outline.defaults.empty()) require_ir_version(model, kIrWithAttributeDefaults);
@@ -139,7 +139,7 @@ Op find_or_add_function(Model& model, Outline outline) {
       std::ranges::none_of(outline.nodes, [&](NodeId node) { return model.has_nested_graphs(node); });
   const Op wanted = outline.op;
   std::unordered_set<Op> taken;
-  for (const Function& function : model.functions) {
+  for (const Function& function : model.functions()) {
     if (function.erased || !is_variant_of(function.op, wanted)) continue;
     taken.insert(function.op);
     if (can_share && function.overload.empty() &&

@@ -11,7 +11,7 @@ namespace regraft {
 
 std::vector<GraphId> Model::graphs() const {
   std::vector<GraphId> found{main_graph()};
-  for (const Function& function : functions) {
+  for (const Function& function : functions_) {
     if (!function.erased) found.push_back(function.body);
   }
   if (graphs_.size() == found.size()) return found;
@@ -36,11 +36,14 @@ std::int64_t Model::opset(GraphId id, Symbol domain) const {
   return found == imports.end() ? 0 : found->version;
 }
 
-const Function* Model::callee(NodeId node) const {
-  const auto found = std::ranges::find_if(functions, [&](const Function& function) {
-    return function.op == op(node) && !function.erased && function.overload == label(node).overload;
-  });
-  return found == functions.end() ? nullptr : &*found;
+const Function* Model::function_named(Op op, std::string_view overload) const {
+  const auto found = function_by_name_.find({op.index(), overload});
+  return found == function_by_name_.end() ? nullptr : &functions_[found->second];
+}
+
+const Function* Model::function_with_body(GraphId id) const {
+  const std::uint32_t index = graphs_[id.index].function;
+  return index == kNoIndex ? nullptr : &functions_[index];
 }
 
 const Attribute* Model::attribute(NodeId node, Symbol name) const {

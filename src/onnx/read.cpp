@@ -135,7 +135,7 @@ class ModelReader {
     }
     require_one_version_each(body.opsets);
     read_body(scope, parts);
-    model_.functions.push_back(std::move(function));
+    model_.attach_function(std::move(function));
   }
 
   void read_body(Scope& scope, const Parts& parts) {

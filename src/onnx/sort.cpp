@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 
 #include "onnx/decode.hpp"
 #include "support/fail.hpp"
@@ -70,21 +69,18 @@ std::vector<NodeId> sort_drafts(const Model& model, GraphId graph, const std::ve
 }
 
 void check_functions(const Model& model) {
-  const std::vector<Function>& functions = model.functions;
-  std::map<std::pair<std::uint32_t, std::string_view>, std::uint32_t> by_name;
-  std::map<GraphId, std::uint32_t> by_body;
-  for (std::uint32_t item = 0; item < functions.size(); ++item) {
-    by_body[functions[item].body] = item;
-    if (by_name.emplace(std::pair(functions[item].op.index(), functions[item].overload), item).second) continue;
-    fail("the function {} is defined twice", to_string(functions[item].op));
+  const std::span<const Function> functions = model.functions();
+  for (const Function& function : functions) {
+    if (model.function_named(function.op, function.overload) == &function) continue;
+    fail("the function {} is defined twice", to_string(function.op));
   }
   std::vector<std::vector<std::uint32_t>> calls(functions.size());
   for (const GraphId graph : model.graphs()) {
-    const auto caller = by_body.find(model.outermost(graph));
-    if (caller == by_body.end()) continue;
+    const Function* caller = model.function_with_body(model.outermost(graph));
+    if (caller == nullptr) continue;
     for (const NodeId node : model.nodes(graph)) {
-      const auto callee = by_name.find({model.op(node).index(), model.label(node).overload});
-      if (callee != by_name.end()) calls[caller->second].push_back(callee->second);
+      if (const Function* callee = model.callee(node))
+        calls[caller - functions.data()].push_back(callee - functions.data());
     }
   }
   sort_stably(

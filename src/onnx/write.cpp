@@ -44,7 +44,7 @@ class ModelWriter {
 
   void write() {
     using namespace proto::model;
-    const bool has_new_function = std::ranges::any_of(model_.functions, [&](const Function& function) {
+    const bool has_new_function = std::ranges::any_of(model_.functions(), [&](const Function& function) {
       return !function.erased && model_.graph(function.body).source.empty();
     });
     Passthrough rest(out_, model_.source, field_set({kGraph, kOpset, kFunction}));
@@ -53,7 +53,7 @@ class ModelWriter {
     out_.message(kGraph, [&] { write_graph(Model::main_graph()); });
     for (const OpsetImport& entry : model_.graph(Model::main_graph()).opsets) write_opset(kOpset, entry);
     rest.reach(kFunction);
-    for (const Function& function : model_.functions) {
+    for (const Function& function : model_.functions()) {
       if (!function.erased) out_.message(kFunction, [&] { write_function(function); });
     }
     rest.finish();

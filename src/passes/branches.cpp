@@ -42,7 +42,7 @@ std::size_t sweep(Context& context, GraphId graph) {
 
 std::size_t inline_branches(Context& context) {
   std::size_t count = sweep(context, Model::main_graph());
-  for (const Function& function : context.model.functions) {
+  for (const Function& function : context.model.functions()) {
     if (!function.erased) count += sweep(context, function.body);
   }
   return count;

@@ -80,7 +80,7 @@ std::size_t sweep(Context& context, GraphId graph) {
 
 /// Erases the functions that the main graph never reaches, and the imports of domains that nothing uses.
 std::size_t remove_declarations(Model& model) {
-  if (model.functions.empty() && model.graph(Model::main_graph()).opsets.size() <= 1) return 0;
+  if (model.functions().empty() && model.graph(Model::main_graph()).opsets.size() <= 1) return 0;
   std::unordered_set<Symbol> domains{Symbol()};
   std::unordered_set<GraphId> called;
   for (std::vector<GraphId> pending{Model::main_graph()}; !pending.empty();) {
@@ -94,8 +94,8 @@ std::size_t remove_declarations(Model& model) {
     }
   }
   std::size_t changes = 0;
-  for (std::size_t index = 0; index < model.functions.size(); ++index) {
-    if (model.functions[index].erased || called.contains(model.functions[index].body)) continue;
+  for (std::size_t index = 0; index < model.functions().size(); ++index) {
+    if (model.functions()[index].erased || called.contains(model.functions()[index].body)) continue;
     erase_function(model, index);
     ++changes;
   }

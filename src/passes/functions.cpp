@@ -54,7 +54,7 @@ bool suits(const Model& model, GraphId body, GraphId graph) {
 }  // namespace
 
 std::size_t inline_functions(Model& model, std::span<const Symbol> kept) {
-  if (model.functions.empty()) return 0;
+  if (model.functions().empty()) return 0;
   std::unordered_map<GraphId, std::size_t> sizes;
   if (inlined_size(model, Model::main_graph(), sizes, 0) == kMostNodes) {
     fail("inlining the model's functions would make more than {} nodes; skip inline_functions to keep them",

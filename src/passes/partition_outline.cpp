@@ -64,7 +64,7 @@ NodeId replace_by_call(Model& model, const Partition& partition, Op op) {
 
 std::vector<std::string> partition_names(const Model& model, std::size_t count, std::string_view stem) {
   std::unordered_set<std::string_view> taken;
-  for (const Function& function : model.functions) {
+  for (const Function& function : model.functions()) {
     if (!function.erased && function.op.domain().text() == kPartitionDomain) taken.insert(function.op.name());
   }
   std::vector<std::string> names;

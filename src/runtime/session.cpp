@@ -68,15 +68,15 @@ std::optional<Model> with_known_versions(const Model& model) {
 /// A copy without local functions, if some are overloaded: ONNX Runtime 1.24 runs one body for all overloads.
 std::optional<Model> without_overloads(const Model& model) {
   const auto is_overload = [](const Function& function) { return !function.erased && !function.overload.empty(); };
-  if (std::ranges::none_of(model.functions, is_overload)) return std::nullopt;
+  if (std::ranges::none_of(model.functions(), is_overload)) return std::nullopt;
   Model copy = model;
   for (NodeId node(0); node.index < copy.node_limit(); ++node.index) {  // The calls in a body come up in their turn.
     if (copy.is_live(node) && copy.outermost(copy.graph_of(node)) == Model::main_graph() && copy.callee(node)) {
       inline_call(copy, node);
     }
   }
-  for (std::size_t index = 0; index < copy.functions.size(); ++index) {
-    if (!copy.functions[index].erased) erase_function(copy, index);
+  for (std::size_t index = 0; index < copy.functions().size(); ++index) {
+    if (!copy.functions()[index].erased) erase_function(copy, index);
   }
   return copy;
 }

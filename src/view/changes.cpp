@@ -107,13 +107,9 @@ class Differ {
   /// Finds the graphs that both models have, outer ones first, and the twins of their values.
   void pair_graphs() {
     graphs_.emplace_back(Model::main_graph(), Model::main_graph());
-    std::map<std::pair<std::uint32_t, std::string_view>, GraphId> bodies;
-    for (const Function& function : b_.model.functions) {
-      if (!function.erased) bodies[{function.op.index(), function.overload}] = function.body;
-    }
-    for (const Function& function : a_.model.functions) {
-      const auto body = bodies.find({function.op.index(), function.overload});
-      if (!function.erased && body != bodies.end()) graphs_.emplace_back(function.body, body->second);
+    for (const Function& function : a_.model.functions()) {
+      const Function* other = b_.model.function_named(function.op, function.overload);
+      if (!function.erased && other != nullptr) graphs_.emplace_back(function.body, other->body);
     }
     for (std::size_t next = 0; next < graphs_.size();) {  // The list grows meanwhile.
       const auto [first, second] = graphs_[next++];

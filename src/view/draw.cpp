@@ -56,11 +56,12 @@ std::vector<int> crossings(const Model& model, std::span<const NodeId> nodes) {
   return counts;
 }
 
-std::string graph_title(const Model& model, GraphId graph, const std::unordered_map<GraphId, Op>& functions) {
+std::string graph_title(const Model& model, GraphId graph) {
   if (const NodeId owner = model.graph(graph).owner) {
     return fmt::format("{} in {}", model.graph(graph).name, describe(model, owner));
   }
-  return functions.contains(graph) ? "function " + to_string(functions.at(graph)) : "main graph";
+  const Function* function = model.function_with_body(graph);
+  return function != nullptr ? "function " + to_string(function->op) : "main graph";
 }
 
 /// Cuts where the fewest values cross, which tends to be between layers, so that equal layers look alike.
@@ -112,10 +113,8 @@ std::string summarize(const RuleSet& rules) {
 std::string draw(const Model& model, std::string_view title) {
   view::Page page{std::string(title), summarize(model), "part"};
   Sketcher sketcher(model);
-  std::unordered_map<GraphId, Op> functions;
-  for (const Function& function : model.functions) functions.emplace(function.body, function.op);
   for (const GraphId graph : model.graphs()) {
-    page.groups.push_back({graph_title(model, graph, functions), {}, parts_of(model, graph, sketcher)});
+    page.groups.push_back({graph_title(model, graph), {}, parts_of(model, graph, sketcher)});
   }
   return to_html(page);
 }

@@ -103,7 +103,7 @@ Section sizes(Models models) {
   for (std::size_t side = 0; side < models.size(); ++side) {
     const Model& model = *models[side];
     nodes[side] = static_cast<std::int64_t>(model.node_count());
-    functions[side] = std::ranges::count(model.functions, false, &Function::erased);
+    functions[side] = std::ranges::count(model.functions(), false, &Function::erased);
     for (const GraphId graph : model.graphs()) {
       initializers[side] +=
           std::ranges::count_if(model.graph(graph).initializers, [&](ValueId value) { return model.is_live(value); });

@@ -115,7 +115,7 @@ TEST_CASE("a function that only shares its name with one of the target's is not 
     const Model source = with_body(op);
     copy_nodes(model, {kMain}, source, makers(source, {"y"}),
                {.values = {{value_named(source, "x"), value_named(model, "y")}}});
-    CHECK(model.functions.size() == functions);
+    CHECK(model.functions().size() == functions);
     check_sound(model);
   }
 }
@@ -135,7 +135,7 @@ TEST_CASE("inlining a call resolves attributes, defaults and absent inputs") {
     CHECK(model.name(inlined.results[0]) == name);
     for (const auto& [original, copy] : inlined.map.values) CHECK((!copy || model.is_live(copy)));
   }
-  CHECK(find_isomorphism(model, model.functions[0].body, before, before.functions[0].body));
+  CHECK(find_isomorphism(model, model.functions()[0].body, before, before.functions()[0].body));
   erase_function(model, 0);
   check_graph(model, R"(g (float[2] x) => (float[2] y, float[2] z, float[2] same) <float lo = {-0.25}> {
     a = LeakyRelu<alpha = 0.1>(x)  b = Elu(a)  y = Clip(b, lo)  same = Identity(x)

@@ -157,7 +157,7 @@ TEST_CASE("in IR version 3 a new initializer is an input, or in a nested graph a
 TEST_CASE("a new function is written, with Constant nodes for its initializers, and an erased one is not") {
   Model model = parse(kChain, 7);
   const GraphId body = model.add_graph("Scale");
-  model.functions.push_back({.op = Op("local", "Scale"), .body = body});
+  model.attach_function({.op = Op("local", "Scale"), .body = body});
   model.import_opset(body, {}, 18);
   model.import_opset(kMain, Symbol("local"), 1);
   const std::vector operands{model.add_input(body, "v", {}), model.add_constant(body, two(), "two")};
@@ -169,7 +169,7 @@ TEST_CASE("a new function is written, with Constant nodes for its initializers, 
     CHECK(text_of(model) == doctest::Contains(part));
   }
   model.erase(call);
-  model.functions[0].erased = true;
+  model.detach_function(0);
   CHECK(!mentions(model, "Scale"));
 }
 
@@ -234,7 +234,7 @@ TEST_CASE("nodes that move from a branch into a function's body are written as i
   Model model = parse(R"(g (float[1] x) => (float[1] x) {}
     <domain: "local", opset_import: ["": 18]> F (c, v) => (w) {
       w = If(c) <then_branch = yes () => (r) { t = Abs(v) r = Neg(t) }, else_branch = no () => (s) { s = Relu(v) }> })");
-  const GraphId body = model.functions[0].body;
+  const GraphId body = model.functions()[0].body;
   const NodeId choice = maker(model, "w");
   ValueId input = named(model, "v");
   for (const char* name : {"t", "r"}) {
