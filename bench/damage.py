@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("--sample", type=int, help="how many damages of that half to try (default: all)")
     parser.add_argument("--seed", type=int, default=0, help="another seed gives other halves")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--long-budget", default="2000", help="for the second search")
+    parser.add_argument("--long-budget", default="2500", help="for the second search")
     parser.add_argument("--regraft", type=Path, default=ROOT / "build" / "bin" / "regraft")
     parser.add_argument("--patterns", type=Path, default=ROOT / "patterns", help="rules that verify does not refute")
     arguments = parser.parse_args()

@@ -17,7 +17,7 @@ namespace regraft {
 struct VerifyOptions {
   std::vector<std::string> rules;  ///< Only these; empty for all.
   std::uint64_t seed = 0;
-  std::size_t budget = 200;   ///< On how many different models each rule is to fire and be compared.
+  std::size_t budget = 500;   ///< On how many different models each rule is to fire and be compared.
   std::size_t processes = 0;  ///< 0 for one on each core. The verdicts do not depend on it.
   bool upgrade = false;       ///< The rules convert nodes to a newer opset, and are applied as that conversion does.
 };

@@ -60,7 +60,7 @@ const Registration kVerify(
          .arguments = rules.declare_positional() +
                       std::vector<Argument>{
                           {"--rule", &options.rules, "Only this rule; may be repeated", Need::Optional, "NAME"},
-                          {"--budget", &budget, "On how many models each rule is to fire (default: 200)",
+                          {"--budget", &budget, "On how many models each rule is to fire (default: 500)",
                            Need::Optional, "N"},
                           {"--seed", &seed, "Another seed gives other models (default: 0)", Need::Optional, "N"},
                           {"--strict", &strict, "Exit with 1 also if a rule is not verified"},

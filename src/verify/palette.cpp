@@ -20,7 +20,8 @@ std::optional<std::string> choose_word(Choices& choices, std::string_view op, st
   if (name == "nearest_mode") return among({"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
   if (name == "padding_mode") return among({"zeros", "border", "reflection"});
   if (name == "coordinate_transformation_mode") {
-    return op == "Resize" ? among({"half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel"})
+    return op == "Resize" ? among({"half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel",
+                                   "tf_half_pixel_for_nn", "half_pixel_symmetric"})
                           : among({"half_pixel", "output_half_pixel"});
   }
   if (name != "mode") return std::nullopt;

@@ -288,7 +288,7 @@ void resize(NodePlan& node) {
   std::vector<double> scales(shape.size(), 1);
   Shape sizes = shape;
   for (std::size_t axis = 2; axis < shape.size(); ++axis) {
-    scales[axis] = node.choices.among({1.0, 2.0, 1.5, 3.0, 0.5});
+    scales[axis] = node.choices.among({1.0, 2.0, 1.5, 3.0, 0.5, 1.125});
     sizes[axis] = static_cast<std::int64_t>(static_cast<double>(shape[axis]) * scales[axis]);
   }
   node.leave_out("axes");

@@ -216,8 +216,12 @@ std::vector<std::vector<double>> RoundingProbe::spread(const runtime::Feed& feed
 bool overflows(Op op, std::span<const Tensor> inputs, const Tensor& output) {
   if (!is_arithmetic(output.dtype()) || inputs.empty()) return false;
   if (is_integer(output.dtype())) {
-    if ((op != kCast && op != kCastLike) || !inputs[0] || !is_floating(inputs[0].dtype())) return false;
     const long double limit = std::ldexp(1.0L, bit_width(output.dtype()) - (is_signed(output.dtype()) ? 1 : 0));
+    if (op.name() == "Pow" && inputs[0] && inputs[1] && output.size() != 0) {
+      const long double exponent = std::ranges::max(numbers_of(inputs[1]));
+      return holds(inputs[0], [&](long double base) { return std::pow(std::abs(base), exponent) >= limit; });
+    }
+    if ((op != kCast && op != kCastLike) || !inputs[0] || !is_floating(inputs[0].dtype())) return false;
     const long double least = is_signed(output.dtype()) ? -limit : 0;
     return holds(inputs[0], [&](long double number) {
       return !std::isfinite(number) || std::trunc(number) < least || number >= limit;
