@@ -2,7 +2,8 @@
 
 A damaged rule need not be wrong: a guard may only have saved work, and the engine refuses a result of the wrong shape.
 So a survivor gets a longer search with another seed. What that refutes was missed, and the rest have to be read. An
-`approximate` rule is left out, since no number refutes it. The damages fall into two halves, of which one is kept for measuring.
+`approximate` rule is left out, since no number refutes it. The damages fall into two halves,
+of which one is kept for measuring.
 """
 
 from __future__ import annotations

@@ -16,11 +16,10 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+import onnx
 import torch
 from torch.fx.passes.infra.partitioner import CapabilityBasedPartitioner
 from torch.fx.passes.operator_support import OperatorSupportBase
-
-import onnx
 
 # For each node: whether it is supported, and the two values that it reads. Value 0 is the input; node i makes i + 1.
 Graph = list[tuple[bool, int, int]]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 
 import numpy as np
-
 import onnx
 from onnx import helper, numpy_helper
 

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-
 import onnx
 from onnx import external_data_helper, helper, numpy_helper
 

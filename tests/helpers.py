@@ -6,10 +6,9 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnx.parser
 import onnxruntime as ort
-
-import onnx
 
 ROOT = Path(__file__).resolve().parent.parent
 REGRAFT = Path(os.environ.get("REGRAFT", ROOT / "build" / "bin" / "regraft"))

@@ -4,9 +4,8 @@ import json
 import tempfile
 from pathlib import Path
 
-from helpers import assert_equivalent, operators, parse, regraft
-
 import onnx
+from helpers import assert_equivalent, operators, parse, regraft
 
 
 def optimize(model, *flags):

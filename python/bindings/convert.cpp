@@ -8,11 +8,6 @@ nb::str to_text(std::string_view bytes) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "replace"));
 }
 
-Op to_op(std::string_view name) {
-  const std::size_t dot = name.rfind('.');
-  return dot == std::string_view::npos ? Op(name) : Op(name.substr(0, dot), name.substr(dot + 1));
-}
-
 nb::object to_python(const Tensor& tensor) {
   nb::list strings;
   for (const std::string& text : tensor.storage().strings) strings.append(nb::bytes(text.data(), text.size()));

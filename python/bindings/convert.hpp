@@ -35,8 +35,6 @@ nb::object to_python(const Diagnostic& diagnostic);
 bool is_array(nb::handle object);  ///< A NumPy array or scalar.
 Tensor to_tensor(nb::handle array);
 
-Op to_op(std::string_view name);  ///< "Relu", or "com.acme.Silu".
-
 using Numbers = std::variant<std::vector<std::int64_t>, std::vector<double>>;
 /// Nothing unless it is a list or tuple of numbers.
 std::optional<Numbers> to_numbers(nb::handle list);

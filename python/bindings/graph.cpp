@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "graph/spelling.hpp"
 #include "handles.hpp"
 #include "onnx/schema.hpp"
 #include "regraft/clone.hpp"
@@ -97,7 +98,7 @@ const onnx::Schema* schema_in(const Model& model, GraphId graph, Op op) {
 
 NewNode to_new_node(const ModelPtr& owner, GraphId graph, std::string_view name, const nb::args& inputs,
                     std::size_t outputs, const nb::kwargs& attributes) {
-  const Op op = to_op(name);
+  const Op op = parse_op(name);
   const std::int64_t opset = owner->model.opset(graph, op.domain());
   if (opset == 0) fail("the model does not import the domain '{}'; call import_opset first", op.domain().text());
   const onnx::Schema* schema = schema_in(owner->model, graph, op);

@@ -15,9 +15,8 @@ if TYPE_CHECKING:  # Importing onnx takes longer than optimising a small model, 
     from typing import TypeAlias
 
     from numpy.typing import NDArray
-    from typing_extensions import Unpack
-
     from onnx import ModelProto
+    from typing_extensions import Unpack
 
     Path: TypeAlias = str | os.PathLike[str]
     AnyModel: TypeAlias = Path | bytes | ModelProto | Model

@@ -13,29 +13,22 @@
 namespace regraft {
 namespace {
 
-template <class Work>
-auto with_rewriter(Model& model, const engine::Library& library, const ApplyOptions& options, Work work) {
-  analysis::Analysis analysis(model);
-  const analysis::SizeBudget budget(model);
-  engine::Rewriter rewriter(model, analysis, library, budget, options);
-  return work(rewriter);
-}
-
 /// Looking needs room for drafts, so it is done on a copy, in which every id means the same.
 template <class Work>
 auto look(Model copy, const engine::Library& library, Work work) {
-  return with_rewriter(copy, library, {}, work);
+  return with_rewriter(copy, library, work);
 }
 
 template <class Work>
 Report report_on(Model& model, const RuleSet& rules, const ApplyOptions& options, Work work) {
   Stopwatch stopwatch;
   Report report{.nodes_before = operator_count(model)};
-  report.rules = with_rewriter(model, rules.library(), options, [&](engine::Rewriter& rewriter) {
+  const auto count = [&](engine::Rewriter& rewriter) {
     work(rewriter);
     return rewriter.counts();
-  });
-  for (const auto& [name, count] : report.rules) report.rewrites += count;
+  };
+  report.rules = with_rewriter(model, rules.library(), count, options);
+  for (const auto& [name, fired] : report.rules) report.rewrites += fired;
   report.nodes_after = operator_count(model);
   report.seconds.rewrite = stopwatch.lap();
   return report;

@@ -6,6 +6,7 @@
 
 #include "regraft/io.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 #include "support/wire.hpp"
 #include "verify/isolate.hpp"
 #include "verify/judge.hpp"
@@ -87,8 +88,7 @@ std::vector<RuleVerdict> verify_rules(const RuleSet& rules, const VerifyOptions&
 std::string to_string(const RuleVerdict& verdict) {
   if (verdict.outcome == RuleVerdict::Outcome::Refuted) return "REFUTED: " + verdict.reason;
   if (verdict.outcome == RuleVerdict::Outcome::NotVerified) return "not verified: " + verdict.reason;
-  std::string text =
-      fmt::format("no counterexample in {} instance{}", verdict.instances, verdict.instances == 1 ? "" : "s");
+  std::string text = "no counterexample in " + counted(verdict.instances, "instance");
   if (const auto& error = verdict.largest_error) {
     text += fmt::format("; approximate, with a largest error of {:.3g}", error->size);
     if (error->size != 0) text += fmt::format(" where the original gives {:.3g}", error->original);

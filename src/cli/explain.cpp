@@ -4,6 +4,7 @@
 #include "cli/terminal.hpp"
 #include "regraft/io.hpp"
 #include "regraft/rewrite.hpp"
+#include "support/text.hpp"
 
 namespace regraft::cli {
 namespace {
@@ -21,8 +22,7 @@ int run() {
   const Model model = load_model(path);
   show_progress("matching");
   const auto [matches, misses] = explain(model, loaded, rule, node);
-  print("{} fires at {} place{} and misses at {}\n", rule, matches.size(), matches.size() == 1 ? "" : "s",
-        misses.size());
+  print("{} fires at {} and misses at {}\n", rule, counted(matches.size(), "place"), misses.size());
   if (matches.empty() && misses.empty()) print("no node has the operator that its pattern ends in\n");
   if (!node.empty()) {
     for (const Match& match : matches) print("{}\n", describe(model, match));

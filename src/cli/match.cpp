@@ -2,6 +2,7 @@
 #include "cli/terminal.hpp"
 #include "regraft/io.hpp"
 #include "regraft/rewrite.hpp"
+#include "support/text.hpp"
 
 namespace regraft::cli {
 namespace {
@@ -21,7 +22,7 @@ int run() {
     return 0;
   }
   for (const Match& match : matches) print("{}\n", describe(model, match));
-  print("{} match{}\n", matches.size(), matches.size() == 1 ? "" : "es");
+  print("{}\n", counted(matches.size(), "match"));
   return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "regraft/io.hpp"
 #include "support/fail.hpp"
 #include "support/stopwatch.hpp"
+#include "support/text.hpp"
 
 namespace regraft::cli {
 namespace {
@@ -34,8 +35,8 @@ void print_table(const Model& model, std::span<const Partition> partitions, std:
     print(kRow, names[i], width, partition.nodes.size(), partition.inputs.size(), partition.outputs.size(), note);
   }
   const std::vector<NodeId> rest = nodes_outside(model, partitions);
-  print("{} partition{}; {} node{} left outside{}{}\n", partitions.size(), partitions.size() == 1 ? "" : "s",
-        rest.size(), rest.size() == 1 ? "" : "s", rest.empty() ? "" : ": ", count_operators(model, rest));
+  print("{}; {} left outside{}{}\n", counted(partitions.size(), "partition"), counted(rest.size(), "node"),
+        rest.empty() ? "" : ": ", count_operators(model, rest));
 }
 
 void save_parts(std::span<const Model> parts, std::span<const std::string> names) {

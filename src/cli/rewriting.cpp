@@ -7,6 +7,7 @@
 #include "regraft/io.hpp"
 #include "support/overwrite.hpp"
 #include "support/stopwatch.hpp"
+#include "support/text.hpp"
 
 namespace regraft::cli {
 namespace {
@@ -15,8 +16,7 @@ void print_table(const Report& report) {
   std::size_t width = 0;
   for (const auto& [name, count] : report.rules) width = std::max(width, name.size());
   for (const auto& [name, count] : report.rules) print("{:{}} {:6}\n", name, width, count);
-  print("{} rewrite{}, {} -> {} nodes\n", report.rewrites, report.rewrites == 1 ? "" : "s", report.nodes_before,
-        report.nodes_after);
+  print("{}, {} -> {} nodes\n", counted(report.rewrites, "rewrite"), report.nodes_before, report.nodes_after);
 }
 
 }  // namespace

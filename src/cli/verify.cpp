@@ -5,6 +5,7 @@
 #include <algorithm>
 #include "cli/rule_arguments.hpp"
 #include "cli/terminal.hpp"
+#include "support/text.hpp"
 
 namespace regraft::cli {
 namespace {
@@ -46,8 +47,8 @@ int run() {
     announce();
   });
   const auto count = [&](Outcome outcome) { return std::ranges::count(verdicts, outcome, &RuleVerdict::outcome); };
-  print("{} rule{}: {} refuted, {} not verified, {} without a counterexample. This was a search, not a proof.\n",
-        verdicts.size(), verdicts.size() == 1 ? "" : "s", count(Outcome::Refuted), count(Outcome::NotVerified),
+  print("{}: {} refuted, {} not verified, {} without a counterexample. This was a search, not a proof.\n",
+        counted(verdicts.size(), "rule"), count(Outcome::Refuted), count(Outcome::NotVerified),
         count(Outcome::NoneFound));
   return count(Outcome::Refuted) != 0 || (strict && count(Outcome::NotVerified) != 0) ? 1 : 0;
 }

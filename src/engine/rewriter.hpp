@@ -59,4 +59,13 @@ class Rewriter {
   std::unique_ptr<Driver> driver_;
 };
 
+/// Calls `work` with a rewriter that has an analysis and a budget of its own.
+template <class Work>
+auto with_rewriter(Model& model, const Library& library, Work work, const ApplyOptions& options = {}) {
+  analysis::Analysis analysis(model);
+  const analysis::SizeBudget budget(model);
+  Rewriter rewriter(model, analysis, library, budget, options);
+  return work(rewriter);
+}
+
 }  // namespace regraft::engine

@@ -57,10 +57,6 @@ Slot Variables::add(std::string_view name, Location location) {
   return Slot(all_.size() - 1);
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string counted(std::size_t least, std::size_t most, std::string_view noun) {
   constexpr std::size_t kUnbounded = 255;
   if (least == most) return counted(least, noun);

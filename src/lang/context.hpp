@@ -11,6 +11,7 @@
 #include "lang/findings.hpp"
 #include "lang/names.hpp"
 #include "program/program.hpp"
+#include "support/text.hpp"
 
 namespace regraft::lang {
 
@@ -112,8 +113,7 @@ class Variables {
   std::vector<Variable> all_;
 };
 
-/// "1 input", "2 inputs".
-std::string counted(std::size_t count, std::string_view noun);
+using regraft::counted;
 /// "2 inputs", "1 to 3 inputs", "at least 1 input".
 std::string counted(std::size_t least, std::size_t most, std::string_view noun);
 

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "graph/ir_version.hpp"
+#include "graph/spelling.hpp"
 #include "onnx/shadowing.hpp"
 #include "onnx/write_nodes.hpp"
 #include "support/fail.hpp"
@@ -27,12 +28,6 @@ struct Initializers {
   std::vector<ValueId> as_nodes;
   std::set<std::string_view> sparse;
 };
-
-TensorType type_of(const Tensor& tensor) {
-  TensorType type{.dtype = tensor.dtype(), .shape = std::vector<Dimension>()};
-  for (const std::int64_t size : tensor.shape()) type.shape->push_back({size});
-  return type;
-}
 
 class ModelWriter {
  public:

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "graph/require.hpp"
+#include "graph/spelling.hpp"
 #include "onnx/schema.hpp"
 #include "passes/partition_groups.hpp"
 #include "support/text.hpp"
@@ -191,9 +192,8 @@ std::vector<Partition> propose_partitions(const Model& model, std::span<const No
 }
 
 Op operator_named(std::string_view name) {
-  if (const std::size_t dot = name.rfind('.'); dot != std::string_view::npos)
-    return {name.substr(0, dot), name.substr(dot + 1)};
-  if (!onnx::schema_versions(Op(name)).empty()) return Op(name);
+  const Op op = parse_op(name);
+  if (op.domain() || !onnx::schema_versions(op).empty()) return op;
   const std::string hint = suggestion(name, onnx::operator_names());
   fail("ONNX has no operator '{}'{}{}", name, hint.empty() ? "" : "; ", hint);
 }

@@ -11,6 +11,7 @@
 #include "support/fail.hpp"
 #include "support/file.hpp"
 #include "support/process.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace regraft::program {
 namespace {
@@ -20,26 +21,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view kHeader =
 #include "program/native_header.inc"
     ;
-
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    std::string name = fs::temp_directory_path() / "regraft-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr)
-      fail("cannot make the folder {}: {}", name, std::generic_category().message(errno));
-    path_ = name;
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-  const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 /// Every byte is escaped, so no text of the user's can be taken for code.
 std::string string_literal(std::string_view bytes) {
@@ -119,7 +100,7 @@ bool is_reported_undefined(std::string_view log, const std::string& name) {
 void build_native_plugin(const Program& program, std::span<const fs::path> sources, const fs::path& output) {
   std::set<std::string> externs = extern_names(program);
   if (sources.empty() && !externs.empty()) fail_missing(externs);
-  const ScratchFolder scratch;
+  const TemporaryFolder scratch;
   const fs::path& folder = scratch.path();
   fs::create_directory(folder / "regraft");
   write_file(folder / "regraft" / "native.hpp", kHeader);

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "graph/spelling.hpp"
 #include "program/plugin_fields.hpp"
 #include "program/validate.hpp"
 #include "support/fail.hpp"
@@ -102,12 +103,6 @@ DType read_dtype(const wire::Field& field) {
   return dtype;
 }
 
-/// An operator's own name has no dot.
-Op read_op(std::string_view text) {
-  const std::size_t dot = text.rfind('.');
-  return dot == std::string_view::npos ? Op(text) : Op(text.substr(0, dot), text.substr(dot + 1));
-}
-
 template <class T>
 void read(const wire::Field& field, T& value);
 
@@ -151,7 +146,7 @@ void read(const wire::Field& field, T& value) {
   } else if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, Symbol>) {
     value = T(field.bytes());
   } else if constexpr (std::is_same_v<T, Op>) {
-    value = read_op(field.bytes());
+    value = parse_op(field.bytes());
   } else if constexpr (kIs<T, std::vector>) {
     read(field, value.emplace_back());
   } else if constexpr (kIs<T, std::optional>) {

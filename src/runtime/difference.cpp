@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/spelling.hpp"
 #include "regraft/compare.hpp"
 
 namespace regraft {
@@ -29,10 +30,6 @@ double typical_magnitude(const Tensor& tensor) {
   return median(std::move(magnitudes));
 }
 
-std::string type_of(const Tensor& tensor) {
-  return fmt::format("{}[{}]", to_string(tensor.dtype()), fmt::join(tensor.shape(), ","));
-}
-
 }  // namespace
 
 double median(std::vector<double> samples) {
@@ -45,7 +42,7 @@ double median(std::vector<double> samples) {
 Difference find_difference(const Tensor& expected, const Tensor& actual, std::optional<double> tolerance) {
   if (!expected || !actual) return {.fault = "not a tensor, so it cannot be compared"};
   if (expected.dtype() != actual.dtype() || expected.shape() != actual.shape()) {
-    return {.fault = fmt::format("{} became {}", type_of(expected), type_of(actual))};
+    return {.fault = fmt::format("{} became {}", show_type(expected), show_type(actual))};
   }
   Difference difference{.elements = expected.size()};
   if (expected == actual) return difference;

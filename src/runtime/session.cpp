@@ -15,6 +15,7 @@
 #include "regraft/clone.hpp"
 #include "regraft/io.hpp"
 #include "support/fail.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace regraft::runtime {
 namespace {
@@ -80,26 +81,6 @@ std::optional<Model> without_overloads(const Model& model) {
   }
   return copy;
 }
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    std::error_code ignored;
-    std::string name = std::filesystem::temp_directory_path(ignored) / "regraft-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) fail("cannot make the folder {}: {}", name, std::strerror(errno));
-    path_ = name;
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
 
 Ort::Session open_session(const Model& model, Tuning tuning) {
   Ort::Env& env = environment();

@@ -77,6 +77,10 @@ std::string to_string(const Diagnostic& diagnostic) {
                      fmt::formatted_size("{}", line), indent, "^", length, hint.empty() ? "" : " ", hint);
 }
 
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with("ch") ? "es" : "s");
+}
+
 std::string suggestion(std::string_view word, std::span<const std::string_view> candidates) {
   constexpr std::size_t kLongestWord = 100;
   if (word.size() > kLongestWord) return {};

@@ -99,10 +99,6 @@ std::vector<long double> numbers_of(const Tensor& tensor) {
   return numbers;
 }
 
-std::string show_type(const Tensor& tensor) {
-  return fmt::format("{}[{}]", to_string(tensor.dtype()), fmt::join(tensor.shape(), ","));
-}
-
 std::string show_element(const Tensor& tensor, std::int64_t index) {
   const DType dtype = tensor.dtype();
   if (dtype == DType::String) return fmt::format("{:?}", tensor.storage().strings[index]);

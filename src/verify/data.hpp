@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/spelling.hpp"
 #include "regraft/tensor.hpp"
 
 // The elements of generated inputs and constants.
@@ -34,8 +35,6 @@ Tensor fit_tensor(DType dtype, const Shape& shape, std::span<const long double> 
 /// The elements of an `is_arithmetic` tensor, exactly.
 std::vector<long double> numbers_of(const Tensor& tensor);
 
-/// "float[2,3]".
-std::string show_type(const Tensor& tensor);
 std::string show_element(const Tensor& tensor, std::int64_t index);
 /// "float[3] {1, 2.5, -inf}", with only the first elements of a large tensor.
 std::string show(const Tensor& tensor);

@@ -98,12 +98,6 @@ Instance with_usual_sizes(Model model) {
   return instance;
 }
 
-TensorType fixed_type(DType dtype, const Shape& shape) {
-  TensorType type{dtype, std::vector<Dimension>()};
-  for (const std::int64_t size : shape) type.shape->push_back({.size = size});
-  return type;
-}
-
 std::vector<runtime::Feed> make_feeds(const Instance& instance, std::span<const double> landmarks) {
   const Model& model = instance.model;
   // Integer arithmetic on extreme numbers overflows, and ONNX does not say what comes of that.

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "graph/spelling.hpp"
 #include "regraft/model.hpp"
 #include "runtime/session.hpp"
 
@@ -23,7 +24,6 @@ struct Instance {
 /// Gives each open dimension a size of its own, and each input of unknown rank two dimensions. Throws Error for an
 /// input that is not a tensor.
 Instance with_usual_sizes(Model model);
-TensorType fixed_type(DType dtype, const Shape& shape);
 /// Whether a zero in the second input ends the process.
 inline bool is_integer_division(Op op, DType dtype) {
   return is_integer(dtype) && (op.name() == "Div" || op.name() == "Mod");

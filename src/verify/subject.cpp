@@ -18,14 +18,6 @@ constexpr std::uint32_t kRunTopic = 1, kFirstEditTopic = 2, kMostEdits = 6;
 static_assert(kFirstEditTopic + kMostEdits <= kFirstPatternTopic);
 constexpr std::int64_t kNewestTarget = 24;
 
-template <class Work>
-auto with_rewriter(Model& model, const engine::Library& library, Work work) {
-  analysis::Analysis analysis(model);
-  const analysis::SizeBudget budget(model);
-  engine::Rewriter rewriter(model, analysis, library, budget);
-  return work(rewriter);
-}
-
 Miss nearest_miss(Model model, const engine::Library& library) {
   Miss nearest{.why = "the pattern's last operator did not occur"};
   for (const auto& trial :

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -53,9 +54,7 @@ std::unordered_map<NodeId, std::string> first_rules(Model model, const RuleSet& 
 }  // namespace
 
 void watch(Model& model, const RuleSet& rules, RewriteWatcher watcher) {
-  analysis::Analysis analysis(model);
-  const analysis::SizeBudget budget(model);
-  engine::Rewriter(model, analysis, rules.library(), budget, {.watcher = std::move(watcher)}).run();
+  engine::with_rewriter(model, rules.library(), std::mem_fn(&engine::Rewriter::run), {.watcher = std::move(watcher)});
 }
 
 std::vector<Kind> changes_by_kind(const Model& before, const Model& after, const std::optional<RuleSet>& rules) {

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <unordered_map>
 
+#include "graph/spelling.hpp"
 #include "onnx/schema.hpp"
 #include "regraft/traverse.hpp"
 #include "support/overloaded.hpp"
@@ -19,7 +20,7 @@ constexpr std::size_t kMostItems = 16;
 
 std::string show(const Tensor& tensor) {
   if (tensor.size() > kMostElements || tensor.shape().size() > 1 || !is_arithmetic(tensor.dtype())) {
-    return fmt::format("{}[{}]", to_string(tensor.dtype()), fmt::join(tensor.shape(), ","));
+    return show_type(tensor);
   }
   std::vector<std::string> elements;
   for (std::int64_t i = 0; i < tensor.size(); ++i) {

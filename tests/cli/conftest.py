@@ -1,9 +1,8 @@
 import json
 
+import onnx
 import pytest
 from helpers import load, regraft
-
-import onnx
 
 
 @pytest.fixture

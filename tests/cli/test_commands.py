@@ -8,10 +8,9 @@ import re
 import shutil
 import subprocess
 
+import onnx
 import pytest
 from helpers import REGRAFT, ROOT, assert_equivalent, load, operators, parse, regraft
-
-import onnx
 
 MODEL = ROOT / "examples" / "conv_norm.onnxtxt"
 RULES = ROOT / "examples" / "fold_batchnorm.rules"
@@ -141,7 +140,23 @@ def test_an_output_of_any_name_replaces_an_empty_file_or_its_like(project):
     assert "would overwrite" in regraft("optimize", MODEL, "-o", "same", "--report", "same", code=2).stderr
 
 
-COMMANDS = "optimize check compile apply match explain test verify compare partition extract show diff fmt lsp".split()
+COMMANDS = [
+    "optimize",
+    "check",
+    "compile",
+    "apply",
+    "match",
+    "explain",
+    "test",
+    "verify",
+    "compare",
+    "partition",
+    "extract",
+    "show",
+    "diff",
+    "fmt",
+    "lsp",
+]
 
 
 def test_every_command_has_examples():

@@ -1,10 +1,9 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 from helpers import load, operators, parse, regraft
-
-import onnx
 
 
 @pytest.fixture

@@ -5,10 +5,9 @@ import re
 import shlex
 import subprocess
 
+import onnx
 import pytest
 from helpers import REGRAFT, ROOT, assert_equivalent, load, operators, parse
-
-import onnx
 
 COOKBOOK = (ROOT / "docs" / "cookbook.md").read_text()
 RECIPES = dict(re.findall(r"^## ([^\n]*)\n\n```rules\n(.*?)```", COOKBOOK, re.S | re.M))

@@ -10,10 +10,9 @@ import subprocess
 import time
 
 import numpy as np
+import onnx
 import pytest
 from helpers import IDLE_RULES, REGRAFT, all_nodes, load, parse, rewrite_nothing
-
-import onnx
 from onnx import TensorProto, numpy_helper
 
 

@@ -1,9 +1,8 @@
 """What the engine keeps true for every rule."""
 
+import onnx
 import pytest
 from helpers import ROOT, assert_equivalent, load, operators, parse
-
-import onnx
 
 CASES = sorted((ROOT / "tests" / "cases").glob("*.onnxtxt"))
 FOLD = (ROOT / "examples" / "fold_batchnorm.rules").read_text()

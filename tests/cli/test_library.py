@@ -3,11 +3,10 @@
 import re
 
 import numpy as np
+import onnx
 import pytest
 from helpers import ROOT, assert_equivalent, operators, parse, random_inputs
 from optimizing import check, optimize
-
-import onnx
 
 PATTERNS = ROOT / "patterns"
 

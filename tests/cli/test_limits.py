@@ -2,10 +2,9 @@
 
 import resource
 
+import onnx
 import pytest
 from helpers import REGRAFT, load, operators, parse, regraft
-
-import onnx
 
 LENGTH = 30_000
 RULES = "rule twice { Neg(Neg(x)) => x }\ntarget device { Neg(_); Sin(_) }\n"

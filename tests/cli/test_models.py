@@ -5,12 +5,11 @@ import zipfile
 
 import ml_dtypes
 import numpy as np
+import onnx
 import pytest
 from helpers import ROOT, assert_equivalent, load, operators, parse, regraft, rewrite_nothing, run
-from optimizing import optimize
-
-import onnx
 from onnx import TensorProto, helper, numpy_helper
+from optimizing import optimize
 
 CHAIN = "g (float[2] x) => (float[2] y) <float[2] w = {1, 2}> { a = Neg(x) b = Mul(a, w) y = Abs(b) }"
 UNKNOWN_FIELD = b"\xc2\x3e\x05later"

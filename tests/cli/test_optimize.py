@@ -1,10 +1,9 @@
 """The options of `regraft optimize`, and whole models."""
 
+import onnx
 import pytest
 from helpers import ROOT, assert_equivalent, load, operators, parse, random_inputs, regraft
 from optimizing import check, optimize, refusal
-
-import onnx
 
 CASES = sorted((ROOT / "tests" / "cases").glob("*.onnxtxt"))
 DYNAMIC = """g (float[batch,seq,4] x, float[batch,1,4] bias) => (float[batch,rows] y) <float[batch,seq,4] sum> {

@@ -8,11 +8,10 @@ import random
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from helpers import run
 from optimizing import optimize
-
-import onnx
 
 MODELS = sorted((Path(onnx.__file__).parent / "backend" / "test" / "data").glob("*/*/model.onnx"))
 SAMPLE = MODELS if os.environ.get("REGRAFT_ALL_BACKEND_TESTS") else random.Random(0).sample(MODELS, 60)

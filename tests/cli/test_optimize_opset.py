@@ -1,12 +1,11 @@
 """`optimize --opset`. The result must compute what the original does, or what ONNX's converter makes of it."""
 
 import numpy as np
+import onnx
 import onnx.version_converter
 import pytest
 from helpers import assert_equivalent, operators, parse, random_inputs, run
 from optimizing import only_passes, optimize, refusal
-
-import onnx
 
 PASSES = only_passes()
 IMAGE = "float[N,4,5,6] x"

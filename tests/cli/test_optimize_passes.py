@@ -3,13 +3,12 @@
 from functools import partial
 
 import numpy as np
+import onnx
 import optimizing
 import pytest
 from helpers import assert_equivalent, operators, parse
-from optimizing import optimize, refusal
-
-import onnx
 from onnx.reference import ReferenceEvaluator
+from optimizing import optimize, refusal
 
 PASSES = optimizing.only_passes()
 

@@ -4,12 +4,11 @@ import itertools
 import random
 
 import numpy as np
+import onnx
 import pytest
 from helpers import assert_equivalent, operators, parse, run
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, RuntimeException
 from optimizing import only_passes, optimize
-
-import onnx
 
 PASSES = only_passes()
 

@@ -1,10 +1,9 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 from helpers import ROOT, all_nodes, assert_equivalent, load, parse, random_inputs, regraft, run
-
-import onnx
 
 TARGETS = """
 target npu { MatMul(_, _); Relu(_); Add(_, _); Mul(_, _); Neg(_) }

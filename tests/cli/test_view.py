@@ -6,13 +6,12 @@ from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
 import numpy as np
+import onnx
 import pytest
 from helpers import ROOT, parse, regraft
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
-
-import onnx
 
 PROGRAMS = ROOT / os.environ.get("REGRAFT_TOOLCHAIN", ".toolchain") / "testing" / "bin"
 WITH_GRAPHVIZ = os.environ | {"PATH": str(PROGRAMS)}

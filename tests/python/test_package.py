@@ -9,11 +9,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import pytest
 import regraft
 from helpers import ROOT, assert_equivalent, operators, parse, run
-
-import onnx
 
 TWICE = "rule relu_twice { Relu(Relu(x)) => Relu(x) }"
 SCALE = "extern scale(w)\nrule rescale once { y = Mul(x, w: const) => Mul(x, scale(w)) }"
