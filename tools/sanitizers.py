@@ -20,8 +20,12 @@ NOT_SANITIZED = "not test_install and not test_view"
 
 
 def call(*command: str | Path, **variables: str) -> None:
-    search = {"ASAN_SYMBOLIZER_PATH": str(CLANG / "bin" / "llvm-symbolizer"), "UBSAN_OPTIONS": "print_stacktrace=1"}
-    subprocess.run(command, check=True, cwd=ROOT, env={**toolchain.environment(), **search, **variables})
+    settings = {
+        "ASAN_SYMBOLIZER_PATH": str(CLANG / "bin" / "llvm-symbolizer"),
+        "LSAN_OPTIONS": f"print_suppressions=0:suppressions='{ROOT / 'tools' / 'leaks.txt'}'",
+        "UBSAN_OPTIONS": "print_stacktrace=1",
+    }
+    subprocess.run(command, check=True, cwd=ROOT, env={**toolchain.environment(), **settings, **variables})
 
 
 def build(kind: str, *targets: str) -> Path:
