@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument("--models", type=Path, nargs="+", help="in place of the corpus, which is exported once")
     parser.add_argument("--peers", nargs="+", default=optimize.PEERS, choices=optimize.PEERS)
     parser.add_argument("--nodes", type=int, default=100_000, help="the larger size for `scaling`")
-    parser.add_argument("--rounds", type=int, default=5, help="each figure is the median of this many")
+    parser.add_argument("--rounds", type=int, default=5, help="each figure is the quickest of this many")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     parts = arguments.parts or PARTS

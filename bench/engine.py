@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from bench.measure import REGRAFT, Command, Table, medians, milliseconds, peak_mb, ratio, run, scratch, wall_seconds
+from bench.measure import REGRAFT, Command, Table, milliseconds, peak_mb, quickest, ratio, run, scratch, wall_seconds
 
 MLIR = "mlir-opt-19"
 NODES = 100_000
@@ -50,7 +50,7 @@ def pass_seconds(folder: Path) -> float:
 
 def beside_mlir(rules: int, seed: int, rounds: int) -> dict[str, float]:
     big, tiny = job(NODES, rules, seed), job(4, rules, seed)
-    seconds = medians(
+    seconds = quickest(
         {
             "rewrite": lambda: rewrite_seconds(big),
             "pass": lambda: pass_seconds(big),
@@ -80,7 +80,7 @@ def main(seed: int, rounds: int) -> None:
     table.row("Loading the plugin", *ratio(most["with plugin"] - results[10]["with plugin"], most["patterns"]))
 
     small, large = job(NODES, 100, seed), job(10 * NODES, 100, seed)
-    seconds = medians({"small": lambda: rewrite_seconds(small), "large": lambda: rewrite_seconds(large)}, rounds)
+    seconds = quickest({"small": lambda: rewrite_seconds(small), "large": lambda: rewrite_seconds(large)}, rounds)
     table = Table("Ten times the nodes, with 100 rules", ["Nodes", "`seconds.rewrite`", "Growth", "Peak memory"])
     for nodes, name, folder in ((NODES, "small", small), (10 * NODES, "large", large)):
         growth = f"{seconds[name] / seconds['small']:.1f}x"

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.engine import apply, job
-from bench.measure import LIBRARY, Command, Table, medians, milliseconds, own_seconds, ratio, scratch, wall_seconds
+from bench.measure import LIBRARY, Command, Table, milliseconds, own_seconds, quickest, ratio, scratch, wall_seconds
 from bench.optimize import optimize, run_peer
 from tools.toolchain import ROOT
 
@@ -43,7 +43,7 @@ def through_each(model: Path, rounds: int) -> dict[str, float]:
     }
     for name, statement in STATEMENTS.items():
         trials[name] = partial(python_seconds, statement, model)
-    return medians(trials, rounds)
+    return quickest(trials, rounds)
 
 
 def main(models: Sequence[Path], seed: int, rounds: int) -> None:
@@ -52,7 +52,7 @@ def main(models: Sequence[Path], seed: int, rounds: int) -> None:
         "ours": lambda: wall_seconds(apply(small, "job.rgp")),
         "theirs": lambda: run_peer("ort-basic", small / "graph.onnx")["seconds"],
     }
-    seconds = medians(trials, rounds)
+    seconds = quickest(trials, rounds)
     table = Table(
         "A model of 12 nodes", ["`apply` with a plugin, whole process", "ort-basic, without imports", "Ratio"]
     )

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from bench.measure import REGRAFT, Command, Table, medians, milliseconds, run, scratch, wall_seconds
+from bench.measure import REGRAFT, Command, Table, milliseconds, quickest, run, scratch, wall_seconds
 
 NEGATE = "rule negate once { MatMul(x, w: const) => Neg(MatMul(x, -w)) }"
 
@@ -35,7 +35,7 @@ def beside_copying(source: Path, work: Command, rounds: int) -> list[str]:
 
     ours = [REGRAFT, *work, source / "model.onnx", "-o", target / "model.onnx"]
     copy = ["cp", *source.iterdir(), target]
-    seconds = medians({"ours": lambda: wall_seconds(afresh(ours)), "cp": lambda: wall_seconds(afresh(copy))}, rounds)
+    seconds = quickest({"ours": lambda: wall_seconds(afresh(ours)), "cp": lambda: wall_seconds(afresh(copy))}, rounds)
     memory = anonymous_mb(afresh(ours))
     shutil.rmtree(target)
     return [*map(milliseconds, seconds.values()), f"{seconds['ours'] / seconds['cp']:.2f}", f"{memory:.0f} MB"]

@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 import onnxruntime as ort
 
-from bench.measure import REGRAFT, Table, medians, milliseconds, run, scratch
+from bench.measure import REGRAFT, Table, milliseconds, quickest, run, scratch
 
 
 def cells(works: Mapping[str, Callable[[], object]], repeats: int, rounds: int) -> list[str]:
-    """The first one's time, and those of the others as shares of it. Other processes only ever add time."""
+    """The first one's time, and those of the others as shares of it."""
 
-    def quickest(work: Callable[[], object]) -> float:
+    def turn(work: Callable[[], object]) -> float:
         return min(timeit.repeat(work, number=1, repeat=repeats))
 
-    original, *others = medians({name: partial(quickest, work) for name, work in works.items()}, rounds).values()
+    original, *others = quickest({name: partial(turn, work) for name, work in works.items()}, rounds).values()
     return [milliseconds(original), *(f"{seconds / original:.2f}" for seconds in others)]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 import subprocess
 import sys
 import time
@@ -47,10 +46,10 @@ def peak_mb(command: Command) -> float:
     return int(run([sys.executable, "-IS", "-c", starter, *command]).stdout.split()[-1]) / 1024
 
 
-def medians(trials: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
-    """Run the trials in turn, so that a slow spell of the machine hits them all alike."""
+def quickest(trials: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """Run the trials in turn, so that a slow spell hits them all alike. The machine's noise only ever adds time."""
     samples = [{name: trial() for name, trial in trials.items()} for _ in range(rounds)]
-    return {name: statistics.median(sample[name] for sample in samples) for name in trials}
+    return {name: min(sample[name] for sample in samples) for name in trials}
 
 
 def milliseconds(seconds: float) -> str:

@@ -6,11 +6,12 @@ import json
 import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
-from bench.measure import REGRAFT, Command, Table, medians, peak_mb, ratio, run, scratch, wall_seconds
+from bench.measure import REGRAFT, Command, Table, peak_mb, quickest, ratio, run, scratch, wall_seconds
 from bench.provide import HERE, peers_python
 
 PEERS = ["ort-basic", "onnxsim", "onnxoptimizer", "onnxslim", "onnxscript"]
@@ -55,9 +56,17 @@ def try_peers(model: Path, peers: Sequence[str]) -> dict[str, dict[str, float]]:
     return results
 
 
-def time_beside(peer: str, model: Path, rounds: int) -> dict[str, float]:
-    trials = {"ours": lambda: wall_seconds(optimize(model)), "theirs": lambda: run_peer(peer, model)["seconds"]}
-    return medians(trials, rounds)
+def peer_seconds(peer: str, model: Path) -> float:
+    return run_peer(peer, model)["seconds"]
+
+
+def time_beside(first_runs: Mapping[str, float], model: Path, rounds: int) -> tuple[str, dict[str, float]]:
+    """The fastest peer, and its time and ours. One run is too noisy to rule out any but the far slower peers."""
+    near = [peer for peer, seconds in first_runs.items() if seconds < 2 * min(first_runs.values())]
+    trials = {peer: partial(peer_seconds, peer, model) for peer in near}
+    seconds = quickest({"ours": lambda: wall_seconds(optimize(model)), **trials}, rounds)
+    fastest = min(near, key=seconds.__getitem__)
+    return fastest, {"ours": seconds["ours"], "theirs": seconds[fastest]}
 
 
 def main(models: Sequence[Path], peers: Sequence[str], rounds: int) -> None:
@@ -67,8 +76,8 @@ def main(models: Sequence[Path], peers: Sequence[str], rounds: int) -> None:
     for model in models:
         results = try_peers(model, peers)
         fewest[model] = min((int(figures["nodes"]), peer) for peer, figures in results.items())
-        fastest = min((figures["seconds"], peer) for peer, figures in results.items())[1]
-        times[model.stem] = seconds = time_beside(fastest, model, rounds)
+        fastest, seconds = time_beside({peer: figures["seconds"] for peer, figures in results.items()}, model, rounds)
+        times[model.stem] = seconds
         memory = [f"{peak_mb(optimize(model)):.0f}", results[fastest]["peak_rss_mb"]]
         table.row(model.stem, fastest, *ratio(seconds["ours"], seconds["theirs"]), *memory)
     table.row(

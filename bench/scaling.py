@@ -12,10 +12,10 @@ from bench.measure import (
     REGRAFT,
     Command,
     Table,
-    medians,
     milliseconds,
     own_seconds,
     peak_mb,
+    quickest,
     run,
     scratch,
     wall_seconds,
@@ -72,7 +72,7 @@ def works(seed: int) -> dict[str, Callable[[int], Command]]:
 
 
 def measure(small: Command, large: Command, timer: Callable[[Command], float], rounds: int) -> list[str]:
-    seconds = medians({"small": lambda: timer(small), "large": lambda: timer(large)}, rounds)
+    seconds = quickest({"small": lambda: timer(small), "large": lambda: timer(large)}, rounds)
     growth = seconds["large"] / seconds["small"], peak_mb(large) / peak_mb(small)
     return [*map(milliseconds, seconds.values()), *(f"{factor:.1f}x" for factor in growth)]
 
