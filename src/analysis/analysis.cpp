@@ -107,7 +107,7 @@ CustomInference Analysis::set_custom_inference(CustomInference infer) {
 const Facts& Analysis::facts(ValueId value) { return state_->facts(value); }
 bool Analysis::has_facts(ValueId value) const { return state_->known(value) != nullptr; }
 void Analysis::prefetch(ValueId value) const {
-  if (value.index < state_->slots.size()) __builtin_prefetch(&state_->slots[value.index]);
+  if (value.index < state_->slots.size()) __builtin_prefetch(static_cast<const void*>(&state_->slots[value.index]));
 }
 bool Analysis::is_constant(ValueId value) { return value && (state_->stored_constant(value) || facts(value).constant); }
 Tensor Analysis::constant(ValueId value) { return value ? state_->constant(value) : Tensor(); }

@@ -29,7 +29,7 @@ enum class Kind : std::uint8_t { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5
 /// Takes `size` bytes off the front of `rest`.
 [[gnu::always_inline]] inline std::string_view take_bytes(std::string_view& rest, std::uint64_t size) {
   if (size > rest.size()) malformed("it ends in the middle of a field");
-  const std::string_view taken(rest.data(), size);
+  const std::string_view taken = rest.substr(0, size);
   rest.remove_prefix(size);
   return taken;
 }
