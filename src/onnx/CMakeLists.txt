@@ -4,6 +4,8 @@ find_package(ONNX REQUIRED)
 add_library(regraft_libonnx INTERFACE)
 target_link_libraries(regraft_libonnx INTERFACE regraft_internal ONNX::onnx protobuf::libprotobuf)
 target_link_options(regraft_libonnx INTERFACE LINKER:--as-needed)
+# Under ThreadSanitizer protobuf's headers add a member to each message, which the prebuilt libonnx does not have.
+target_compile_options(regraft_libonnx INTERFACE -fno-sanitize=thread)
 
 add_executable(regraft_schemas generate/schemas.cpp)
 set_target_properties(regraft_schemas PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
