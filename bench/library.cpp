@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "graph/lists.hpp"
 #include "regraft/clone.hpp"
 #include "regraft/edit.hpp"
 #include "regraft/io.hpp"
@@ -19,8 +20,7 @@ using namespace regraft;
 /// Puts a node between each node and its first input, and takes it out again.
 void edit_everywhere(Model& model) {
   const Op identity("Identity");
-  const Model::NodeRange nodes = model.nodes(Model::main_graph());
-  for (const NodeId node : std::vector(nodes.begin(), nodes.end())) {
+  for (const NodeId node : node_list(model, Model::main_graph())) {
     const ValueId input = model.input(node, 0);
     const NodeId added = insert_before(model, node, {identity, {input}});
     set_input(model, node, 0, added);

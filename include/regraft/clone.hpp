@@ -56,7 +56,7 @@ ClonedModel clone_model(const Model& model, const CloneOptions& options = {});
 /// Erases all that is in a graph that belongs to no node, so that it reads no outer value any more.
 void discard_graph(Model& model, GraphId graph);
 
-/// Erases one of `model.functions` and its body. Nothing may call it any more.
+/// Erases one of `model.functions()` and its body. Nothing may call it any more.
 void erase_function(Model& model, std::size_t index);
 
 // ---- Inlining ----
@@ -92,10 +92,10 @@ struct Outline {
 /// Whether the node, or one nested in it, refers to an attribute of the function that it is in.
 bool has_attribute_references(const Model& model, NodeId node);
 
-/// Appends to `model.functions` a copy of the nodes, which stay where they are. Constants that are not among the inputs
-/// go into the body. Imports the function's domain, as version 1 unless it is there, and raises the IR version to one
-/// that has functions. The caller sees to it that no function has this operator. Throws Error if the nodes
-/// read anything else from outside, or have attribute references.
+/// Appends to `model.functions()` a copy of the nodes, which stay where they are. Constants that are not among the
+/// inputs go into the body. Imports the function's domain, as version 1 unless it is there, and raises the IR version
+/// to one that has functions. The caller sees to it that no function has this operator. Throws Error if the nodes read
+/// anything else from outside, or have attribute references.
 CloneMap add_function(Model& model, const Outline& outline);
 
 /// As `add_function`, but reuses a function that has the same body, and returns the operator to call. A second body for

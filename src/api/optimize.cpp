@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "api/standard.hpp"
 #include "engine/library.hpp"
 #include "graph/census.hpp"
 #include "passes/driver.hpp"
@@ -29,7 +30,6 @@ const engine::Units& standard_units() {
   return units;
 }
 
-/// The standard rules without those that are `approximate`, which wait to be asked for by --opset.
 const RuleSet& exact_rules() {
   static const RuleSet rules = [] {
     std::vector<engine::RuleRef> exact = engine::all_rules(standard_units());
@@ -78,7 +78,7 @@ RuleSet leave_out(const RuleSet& rules, std::span<const std::string> unwanted) {
 
 /// A standard rule gives way to the user's of the same name.
 RuleSet choose_rules(const OptimizeOptions& options, std::span<const std::string> skipped) {
-  const RuleSet& standard = options.opset ? standard_rules() : exact_rules();
+  const RuleSet& standard = standard_rules_for(options.opset.has_value());
   return leave_out(options.rules ? options.rules->with(leave_out(standard, options.rules->names())) : standard,
                    skipped);
 }
@@ -111,6 +111,8 @@ const RuleSet& standard_rules() {
   static const RuleSet rules(std::make_shared<const engine::Library>(standard_units()));
   return rules;
 }
+
+const RuleSet& standard_rules_for(bool chooses_opset) { return chooses_opset ? standard_rules() : exact_rules(); }
 
 std::vector<Optimization> list_optimizations() {
   std::vector<Optimization> list{{std::string(kInlineFunctions), std::string(kPassFamily),

@@ -8,6 +8,7 @@
 #include <future>
 #include <limits>
 
+#include "api/standard.hpp"
 #include "cli/rewriting.hpp"
 #include "cli/rule_arguments.hpp"
 #include "cli/sizes.hpp"
@@ -91,7 +92,7 @@ int run() {
   if (files.model.empty()) throw UsageError{"MODEL is required"};
   if (files.output.empty()) throw UsageError{"--output is required"};
   // On another core, while the model is read.
-  [[maybe_unused]] const auto decoding = std::async(standard_rules);
+  [[maybe_unused]] const auto decoding = std::async(standard_rules_for, opset != kSameOpset);
   const OptimizeOptions options = read_options();
   return files.run([&](Model& model) { return optimize(model, options); });
 }
